@@ -1,0 +1,26 @@
+"""Array conventions.
+
+A node's vector has shape (..., L) and its scalar has shape (..., 1), so the two broadcast
+together. The leading axes are empty for one agent and (trial, node) in the batch engine.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def dot(left: Array, right: Array) -> Array:
+    """Each node's inner product: (..., L), (..., L) -> (..., 1)."""
+    product: Array = np.vecdot(left, right)[..., None]
+    return product
+
+
+def ratio_or(weighted: Array, weight: Array, otherwise: Array) -> Array:
+    """`weighted / weight`, or `otherwise` where the weight, and so `weighted` too, is 0."""
+    # Arithmetic on the mask is several times faster than a masked division.
+    absent = (weight == 0).astype(float)
+    ratio: Array = (weighted + absent * otherwise) / (weight + absent)
+    return ratio

@@ -1,0 +1,63 @@
+"""The `sensornet` command. Each command imports what it needs when it runs, so help is quick."""
+
+import sys
+from collections.abc import Callable, Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from sensornet.cli.check import check
+from sensornet.cli.listing import list_choices
+from sensornet.cli.new import new
+from sensornet.cli.output import BAD_INPUT, FAILED, INTERRUPTED, complain
+from sensornet.cli.plot import plot
+from sensornet.cli.run import run
+from sensornet.errors import InputError
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("sensornet-sim")
+
+
+app = App(
+    name="sensornet",
+    help="Simulate and run sensor networks that estimate together. Try: sensornet run quickstart",
+    help_format="plaintext",
+    version=_version,
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+    suppress_keyboard_interrupt=False,
+)
+_COMMANDS: dict[str, Callable[..., object]] = {
+    "run": run,
+    "check": check,
+    "list": list_choices,
+    "new": new,
+    "plot": plot,
+}
+for _order, (_name, _command) in enumerate(_COMMANDS.items()):
+    app.command(_command, name=_name, sort_key=_order)
+
+
+def execute(arguments: Sequence[str]) -> int:
+    """Run a command line and return its exit status."""
+    try:
+        return int(app(arguments, exit_on_error=False, print_error=False) or 0)
+    except (InputError, CycloptsError) as error:
+        complain(str(error))
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        return FAILED
+    except OSError as error:
+        complain(str(error))
+        return FAILED
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        # A label must not crash the output where the encoding lacks one of its letters.
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    sys.exit(execute(sys.argv[1:]))

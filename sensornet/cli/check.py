@@ -1,0 +1,16 @@
+"""`sensornet check`."""
+
+from sensornet.cli import options
+
+
+def check(scenario: options.Source, /, *, settings: options.Settings = None) -> None:
+    """Validate a scenario, and say what would run and what looks wrong."""
+    from sensornet.diagnosis import outline
+
+    loaded, warnings = options.load_checked(scenario, settings)
+    for line in outline(loaded):
+        print(line)
+    for warning in warnings:
+        print(f"warning: {warning}")
+    count = len(warnings)
+    print(f"Valid, with {count} warning{'s' * (count > 1)}." if count else "Valid.")

@@ -1,0 +1,123 @@
+"""Seeing a run through from the command line: the display, signals, saving and the exit status."""
+
+import signal
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Protocol
+
+from rich.console import Console
+
+from sensornet import storage
+from sensornet.cli.output import (
+    BAD_INPUT,
+    FAILED,
+    FINISHED,
+    INTERRUPTED,
+    complain,
+    console,
+    printable,
+)
+from sensornet.errors import InputError
+from sensornet.outcome import Outcome
+from sensornet.scenario import Scenario
+from sensornet.status import Status
+from sensornet.ui.display import Display
+from sensornet.ui.table import closing_report
+
+
+class Run(Protocol):
+    """A run that goes on in the background."""
+
+    error: Exception | None
+
+    def start(self) -> None: ...
+    def stop(self) -> None: ...
+    def wait(self, seconds: float | None = None) -> bool: ...
+    def status(self) -> Status: ...
+    def outcome(self) -> Outcome: ...
+
+
+def pace_for(scenario: Scenario, pace: float | None, screen: Console) -> float | None:
+    """The scenario's own pace is for a person, so it holds only if someone can be watching."""
+    return scenario.pace if pace is None and Display.is_live(screen) else pace
+
+
+@contextmanager
+def on_signals(action: Callable[[], None]) -> Iterator[None]:
+    """Take Ctrl-C, a termination request or a closed terminal as a request to stop."""
+    numbers = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
+    # Under nohup a closed terminal is meant to change nothing.
+    numbers = [n for n in numbers if n.name != "SIGHUP" or signal.getsignal(n) != signal.SIG_IGN]
+    before = {number: signal.signal(number, lambda *_: action()) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def follow(run: Run, screen: Console, is_paced: bool) -> None:
+    """Start the run and show it until it ends, or until a second signal gives up on it."""
+    signals = 0
+
+    def stop() -> None:
+        nonlocal signals
+        signals += 1
+        run.stop()
+
+    shown_on = screen if Display.is_live(screen) else console(stderr=True)
+    with on_signals(stop), Display(shown_on, is_paced) as display:
+        run.start()
+        while not run.wait(0.04) and signals < 2:
+            display.refresh(run.status)
+
+
+def conclude(run: Run, out: Path, figures: str, as_json: bool) -> int:
+    """Save and show the results, and give the exit status."""
+    outcome = run.outcome()
+    state = outcome.overview.status
+    if run.error is not None:
+        _explain(run.error)
+    try:
+        with on_signals(lambda: None):
+            folder = storage.save(outcome, out)
+    except OSError as error:
+        # The figures on the screen are then all that is left of the run.
+        _show(outcome, as_json)
+        complain(f"{out}: could not save the results: {error.strerror}")
+        return FAILED
+    with suppress(OSError):
+        _show(outcome, as_json)
+        print(
+            f"Results: {printable(str(folder))}",
+            file=sys.stderr if as_json else sys.stdout,
+            flush=True,
+        )
+    # After Ctrl-C a prompt exit matters more; `sensornet plot` can draw them later.
+    if figures != "none" and state in ("finished", "diverged"):
+        from sensornet.ui.figures import save_figures
+
+        save_figures(outcome, folder, [figures])
+    if isinstance(run.error, InputError):
+        return BAD_INPUT
+    return {"finished": FINISHED, "interrupted": INTERRUPTED}.get(state, FAILED)
+
+
+def _show(outcome: Outcome, as_json: bool) -> None:
+    if as_json:
+        print(storage.summary_json(outcome.overview), end="", flush=True)
+    else:
+        screen = console()
+        screen.print(closing_report(outcome.overview, screen.width))
+
+
+def _explain(error: Exception) -> None:
+    if isinstance(error, InputError):
+        complain(str(error))
+    elif isinstance(error, MemoryError):
+        complain("out of memory; lower the nodes, the problem's length or --jobs")
+    else:
+        traceback.print_exception(error)

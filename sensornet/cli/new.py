@@ -1,0 +1,42 @@
+"""`sensornet new`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from sensornet.cli.output import printable
+from sensornet.errors import InputError, suggest
+
+
+def new(name: str, /, *, source: Annotated[str | None, Parameter(name="--from")] = None) -> None:
+    """Write a commented scenario to start from.
+
+    Parameters
+    ----------
+    name
+        The file to write; ".toml" is added if it is missing.
+    source
+        A shipped scenario to copy, in place of the template.
+    """
+    import re
+    import shlex
+
+    from sensornet.loading import shipped
+
+    if source is not None and source not in shipped():
+        raise InputError(f"--from: no shipped scenario {source!r}; {suggest(source, shipped())}")
+    if not name.strip() or name != printable(name):
+        raise InputError(f"{name!r} is not a usable file name; give one such as my-study")
+    template = shipped()[source] if source else Path(__file__).with_name("template.toml")
+    # With no name of its own, the scenario goes by its file's.
+    text = re.sub(r"(?m)^(name|description) = .*\n", "", template.read_text("utf-8"))
+    path = Path(name if name.lower().endswith(".toml") else f"{name}.toml")
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except FileExistsError:
+        raise InputError(f"{path}: exists already; choose another name") from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot write it: {error.strerror}") from None
+    print(f"Wrote {path}. Run it with: sensornet run {shlex.quote(str(path))}")

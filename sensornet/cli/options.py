@@ -1,0 +1,40 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Parameter
+
+from sensornet.errors import InputError
+
+if TYPE_CHECKING:
+    from sensornet.scenario import Scenario
+
+Source = Annotated[str, Parameter(help="A scenario file, or the name of a shipped scenario.")]
+Settings = Annotated[
+    list[str] | None,
+    Parameter(
+        name="--set",
+        json_list=False,
+        help="Change a key, as KEY=VALUE: a dotted key and a TOML value. Repeatable.",
+    ),
+]
+Pace = Annotated[float | None, Parameter(help="Steps per second; 0 for full speed.")]
+Out = Annotated[Path, Parameter(help="The folder in which to make the run's own folder.")]
+Json = Annotated[bool, Parameter(help="Print the summary as JSON, and nothing else.")]
+Figures = Annotated[
+    Literal["png", "pdf", "svg", "none"], Parameter(help="The format of the run's figures.")
+]
+
+
+def load_checked(source: str, settings: list[str] | None) -> tuple["Scenario", list[str]]:
+    """The scenario with `--set` applied, and the warnings about it."""
+    from sensornet.diagnosis import diagnose
+    from sensornet.loading import load
+    from sensornet.overrides import parse_override
+
+    scenario = load(source, dict(map(parse_override, settings or [])))
+    try:
+        return scenario, diagnose(scenario)
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None

@@ -1,0 +1,29 @@
+"""Exit statuses, and messages that keep users' text as text."""
+
+import sys
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+FINISHED, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+
+
+def console(stderr: bool = False) -> "Console":
+    from rich.console import Console
+
+    made = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    if not made.is_terminal:
+        # A file or a pipe has no edge to wrap at.
+        made.width = 200
+    return made
+
+
+def printable(text: str) -> str:
+    """With control characters, which could drive the terminal, written out as escapes."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def complain(message: str, level: str = "error") -> None:
+    for line in message.split("\n"):
+        print(f"{level}: {printable(line)}", file=sys.stderr, flush=True)

@@ -1,0 +1,1 @@
+"""The ways of running a scenario. All of them run the same algorithm code on the same draws."""

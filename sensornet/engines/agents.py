@@ -1,0 +1,47 @@
+"""The agents engine in one process: every node is an asyncio task, and all keep in step."""
+
+import asyncio
+from collections.abc import Sequence
+
+import numpy as np
+
+from sensornet.engines.crew import Crew
+from sensornet.engines.post import Mail, PostOffice, payload_bytes
+from sensornet.engines.recorder import Recorder, stack_reports
+from sensornet.engines.setting import Setting
+from sensornet.engines.watcher import Watcher
+from sensornet.scenario import Scenario
+from sensornet.tally import Tally
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def simulate(scenario: Scenario, trials: Sequence[int], watcher: Watcher) -> Tally:
+    """Run one trial on an event loop of its own."""
+    return asyncio.run(_run(Setting(scenario, trials), watcher))
+
+
+async def _run(setting: Setting, watcher: Watcher) -> Tally:
+    scenario = setting.scenario
+    nodes = range(scenario.network.size)
+    contacts = [algorithm.contact for algorithm in scenario.algorithms]
+    post = PostOffice(setting, (len(nodes),))
+    recorder = Recorder(setting)
+    observations = setting.observations(nodes)
+    mail: dict[int, Mail] = {}
+    payloads: dict[int, int] = {}
+    async with Crew(setting, nodes) as crew:
+        # One turn finishes a step and begins the next, so there is one more turn than steps.
+        for step in range(1, scenario.steps + 2):
+            sensed = next(observations) if step <= scenario.steps else None
+            await crew.turn(mail, step, {i: sensed[i] for i in recorder.active} if sensed else {})
+            for index in mail:
+                logbook = recorder.logbooks[index]
+                logbook.count(step - 1, payloads[index])
+                if logbook.is_due:
+                    logbook.record(stack_reports([crew.report(index)]))
+            if not sensed or not watcher.may_continue(recorder):
+                break
+            messages = {index: crew.message(index) for index in recorder.active}
+            payloads = {index: payload_bytes(message) for index, message in messages.items()}
+            mail = {i: post.deliver(step, contacts[i], message) for i, message in messages.items()}
+    return recorder.tally()

@@ -1,0 +1,36 @@
+"""The batch engine: trials and nodes as the leading axes of arrays."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sensornet.engines.post import PostOffice, payload_bytes
+from sensornet.engines.recorder import Recorder
+from sensornet.engines.runner import Runner
+from sensornet.engines.setting import Setting
+from sensornet.engines.watcher import Watcher
+from sensornet.scenario import Scenario
+from sensornet.tally import Tally
+
+
+# A diverging algorithm overflows; the recorder notices and reports it.
+@np.errstate(over="ignore", invalid="ignore")
+def simulate(scenario: Scenario, trials: Sequence[int], watcher: Watcher) -> Tally:
+    setting = Setting(scenario, trials)
+    node = setting.node()
+    runners = [Runner(algorithm, node) for algorithm in scenario.algorithms]
+    contacts = [algorithm.contact for algorithm in scenario.algorithms]
+    post = PostOffice(setting, node.shape)
+    recorder = Recorder(setting)
+    observations = setting.observations(range(scenario.network.size))
+    for step, sensed in zip(range(1, scenario.steps + 1), observations, strict=False):
+        for index in recorder.active:
+            message = runners[index].begin(step, sensed[index])
+            report = runners[index].finish(post.deliver(step, contacts[index], message))
+            logbook = recorder.logbooks[index]
+            logbook.count(step, payload_bytes(message))
+            if logbook.is_due:
+                logbook.record(report)
+        if not watcher.may_continue(recorder):
+            break
+    return recorder.tally()

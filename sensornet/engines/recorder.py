@@ -1,0 +1,165 @@
+"""Scores the nodes' reports as a run goes."""
+
+from typing import Any
+
+import numpy as np
+
+from sensornet.algorithms import Algorithm, Report
+from sensornet.arrays import Array
+from sensornet.engines.setting import Setting
+from sensornet.metrics import DISAGREEMENT
+from sensornet.tally import Named, Tally, Track, recorded_steps, tail_start
+
+COUNTS = ("messages_sent", "messages_delivered", "messages_lost", "messages_saved", "bytes_sent")
+
+# Far beyond any valid scenario's scale, and still small enough to square.
+_OVERFLOW = 1e130
+# Small networks are scored many steps at a time, to spread numpy's cost per call.
+_BLOCK_VALUES = 2**14
+
+
+class Recorder:
+    """Keeps a `Logbook` per algorithm, and drops those that overflow from `active`."""
+
+    def __init__(self, setting: Setting) -> None:
+        self._setting = setting
+        steps = recorded_steps(setting.scenario.steps)
+        self.logbooks = [Logbook(setting, a, steps) for a in setting.scenario.algorithms]
+
+    @property
+    def active(self) -> list[int]:
+        return [index for index, logbook in enumerate(self.logbooks) if not logbook.overflowed]
+
+    def tally(self) -> Tally:
+        tracks = [logbook.track() for logbook in self.logbooks]
+        steps, world = self._setting.scenario.steps, self._setting.world
+        step = min((self.logbooks[index].step for index in self.active), default=steps)
+        return Tally(
+            len(self._setting.trials), step / steps, tracks, world.ceiling(), world.facts()
+        )
+
+
+class Logbook:
+    """One algorithm's curves. For each step in turn, call `count`, then `record` if `is_due`."""
+
+    def __init__(self, setting: Setting, algorithm: Algorithm, steps: Array) -> None:
+        self._world, self._view, self._steps = setting.world, algorithm.view, steps
+        self._traffic = setting.traffic[algorithm.contact]
+        self._trials = len(setting.trials)
+        self._tail = tail_start(setting.scenario.steps)
+        self._has_one_opinion = algorithm.contact == "everyone" or setting.wiring.rows == 1
+        values = setting.wiring.size * setting.scenario.problem.dimension
+        self._block = min(64, max(1, _BLOCK_VALUES // values))
+        self._due = set(steps.tolist())
+        self._totals = (0,) * len(COUNTS)
+        self._counts = np.empty((len(steps), len(COUNTS)))
+        self._pending: list[Report] = []
+        self._latest: Report | None = None
+        self._points = 0
+        self._mean: Named = {}
+        self._variance: Named = {}
+        self._node_sums: Named = {}
+        self._tail_points = 0
+        self.step = 0
+        self.overflowed = False
+
+    def count(self, step: int, payload: int) -> None:
+        """Count the step's messages, of `payload` bytes each."""
+        traffic, totals = self._traffic, self._totals
+        fate = traffic.at(step)
+        sent, delivered = traffic.count(fate.sent), traffic.count(fate.delivered)
+        self._totals = (
+            totals[0] + sent,
+            totals[1] + delivered,
+            totals[2] + sent - delivered,
+            totals[3] + traffic.capacity - sent,
+            totals[4] + sent * payload,
+        )
+        self.step = step
+
+    @property
+    def is_due(self) -> bool:
+        return self.step in self._due
+
+    def record(self, report: Report) -> None:
+        """Take a report with leading axes (trial, node)."""
+        self._counts[self._points + len(self._pending)] = self._totals
+        self._pending.append(report)
+        if len(self._pending) >= self._block:
+            self._flush()
+
+    def _flush(self) -> None:
+        reports, self._pending = self._pending, []
+        if not reports:
+            return
+        steps = self._steps[self._points : self._points + len(reports)]
+        block = stack_reports(reports)
+        scores = self._world.score(steps, block, self._view)
+        if self._has_one_opinion:
+            scores.pop(DISAGREEMENT.name, None)
+        table = np.array(list(scores.values()))
+        sound = (abs(table) < _OVERFLOW).all(axis=(0, 2))
+        self.overflowed = not sound.all()
+        good = int(sound.argmin()) if self.overflowed else len(reports)
+        table = table[:, :good]
+        mean = table.sum(axis=2) / self._trials
+        deviation = table - mean[..., None]
+        variance = np.vecdot(deviation, deviation) / self._trials
+        if not self._mean:
+            self._mean = {name: np.empty(len(self._steps)) for name in scores}
+            self._variance = {name: np.empty(len(self._steps)) for name in scores}
+        span = slice(self._points, self._points + good)
+        for row, name in enumerate(scores):
+            self._mean[name][span], self._variance[name][span] = mean[row], variance[row]
+        self._points += good
+        self._latest = None if self.overflowed else reports[-1]
+        if steps[-1] >= self._tail and not self.overflowed:
+            late = steps >= self._tail
+            self._tail_points += int(late.sum())
+            for name, values in self._world.score_nodes(steps, block, self._view).items():
+                self._node_sums[name] = self._node_sums.get(name, 0) + values[late].sum(axis=0)
+
+    def track(self) -> Track:
+        self._flush()
+        points, report = self._points, self._latest
+        nodes: Named = {}
+        estimate = support = None
+        if report is not None:
+            steps = self._steps[points - 1 : points]
+            nodes = self._node_means(steps, report)
+            estimate = self._world.present(report.estimate.mean(axis=(0, 1)))
+            observed = self._world.observed(int(steps[0]), self._view)
+            if report.support is not None and observed is not None:
+                support = (2 * observed + report.support[0]).astype(np.uint8)
+        counts = self._counts[:points] / self._trials
+        return Track(
+            points,
+            {name: values[:points] for name, values in self._mean.items()},
+            {name: values[:points] for name, values in self._variance.items()},
+            dict(zip(COUNTS, counts.T, strict=True)),
+            nodes,
+            estimate,
+            support,
+            self.overflowed,
+        )
+
+    def _node_means(self, steps: Array, latest: Report) -> Named:
+        """In the form of `Track.nodes`."""
+        if self._tail_points:
+            values = {name: total / self._tail_points for name, total in self._node_sums.items()}
+        else:
+            scores = self._world.score_nodes(steps, stack_reports([latest]), self._view)
+            values = {name: score[0] for name, score in scores.items()}
+        return {
+            name: np.stack([np.where(np.isnan(v), 0, v).mean(axis=0), 1 - np.isnan(v).mean(axis=0)])
+            for name, v in values.items()
+        }
+
+
+def stack_reports(reports: list[Report]) -> Report:
+    """One report with a new first axis."""
+    fields: list[Any] = [
+        None if parts[0] is None else parts[0][None] if len(parts) == 1 else np.array(parts)
+        for parts in zip(*reports, strict=True)
+    ]
+    return Report(*fields)

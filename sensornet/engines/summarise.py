@@ -1,0 +1,115 @@
+"""From a tally to curves and figures, including the verdict on divergence."""
+
+import platform
+from dataclasses import replace
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from sensornet.algorithms import Algorithm
+from sensornet.metrics import Metric
+from sensornet.network.graph import Graph
+from sensornet.outcome import Curves, Outcome
+from sensornet.scenario import Scenario
+from sensornet.status import AlgorithmSummary, State, Summary
+from sensornet.tally import Tally, Track, recorded_steps, tail_start
+
+_EMPTY = Track(0, {}, {}, {}, {}, None, None, overflowed=False)
+
+
+class Summariser:
+    def __init__(self, scenario: Scenario, engine: str, graph: Graph) -> None:
+        self._scenario, self._engine, self._graph = scenario, engine, graph
+        self._steps = recorded_steps(scenario.steps)
+        self._settings = scenario.model_dump(exclude_none=True)
+        self._setup = scenario.describe()
+
+    def outcome(
+        self, tally: Tally | None, state: State, seconds: float, error: str | None = None
+    ) -> Outcome:
+        scenario = self._scenario
+        tally = tally or Tally(0, 0.0, [_EMPTY] * len(scenario.algorithms), np.inf, {})
+        curves, algorithms = {}, {}
+        for algorithm, track in zip(scenario.algorithms, tally.tracks, strict=True):
+            label = algorithm.label
+            curves[label], algorithms[label] = self._judge(algorithm, track, tally, state)
+        if state == "finished" and any(a.status == "diverged" for a in algorithms.values()):
+            state = "diverged"
+        points = max(track.points for track in tally.tracks)
+        overview = Summary(
+            name=scenario.name,
+            setup=self._setup,
+            status=state,
+            engine=self._engine,
+            steps=scenario.steps,
+            trials=scenario.trials,
+            steps_done=int(self._steps[points - 1]) if points else 0,
+            trials_done=tally.trials,
+            seconds=round(seconds, 3),
+            error=error,
+            metrics=list(scenario.problem.metrics),
+            problem=tally.facts,
+            algorithms=algorithms,
+            versions=library_versions(),
+        )
+        return Outcome(overview, self._settings, self._graph, curves)
+
+    def _judge(
+        self, algorithm: Algorithm, track: Track, tally: Tally, state: State
+    ) -> tuple[Curves, AlgorithmSummary]:
+        problem = self._scenario.problem
+        figures: dict[str, Any] = {"status": state, "kind": algorithm.kind}
+        points = track.points
+        if track.overflowed or tally.progress == 1:
+            # An early blow-up that a decaying step size recovers from does not count.
+            sound = np.ones(points, bool)
+            for metric in problem.metrics:
+                if metric.power and metric.name in track.mean:
+                    sound &= track.mean[metric.name] <= tally.ceiling
+            if track.overflowed or not sound[-1]:
+                onset = int(np.flatnonzero(sound).max(initial=-1)) + 1
+                points = min(points, onset + 1)
+                track = replace(track, nodes={}, estimate=None, support=None)
+                figures["status"] = "diverged"
+                figures["diverged_at"] = int(self._steps[onset])
+                figures["cause"] = algorithm.divergence_cause(problem)
+        curves = self._curves(track, points, tally.trials)
+        if points:
+            figures |= {name: round(values[-1]) for name, values in curves.counts.items()}
+        if track.estimate is not None:
+            figures |= _levels(curves, problem.metrics)
+            figures["estimate"] = track.estimate.tolist()
+        return curves, AlgorithmSummary(**figures)
+
+    def _curves(self, track: Track, points: int, trials: int) -> Curves:
+        variances = track.variance if trials > 1 else {}
+        return Curves(
+            self._steps[:points],
+            {name: values[:points] for name, values in track.mean.items()},
+            {name: np.sqrt(values[:points] / (trials - 1)) for name, values in variances.items()},
+            {name: values[:points] for name, values in track.counts.items()},
+            {
+                name: total / np.where(share > 0, share, np.nan)
+                for name, (total, share) in track.nodes.items()
+            },
+            track.support,
+        )
+
+
+def _levels(curves: Curves, metrics: tuple[Metric, ...]) -> dict[str, float]:
+    late = curves.steps >= tail_start(int(curves.steps[-1]))
+    levels = {m: curves.mean[m.name][late].mean() for m in metrics if m.name in curves.mean}
+    figures = {metric.key: float(metric.shown(level)) for metric, level in levels.items()}
+    lead = metrics[0]
+    if lead.power and lead in levels:
+        settled = curves.mean[lead.name] <= 2 * levels[lead]
+        figures["settling_step"] = int(curves.steps[settled.argmax()])
+    return figures
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    libraries = ("sensornet-sim", "numpy", "scipy", "networkx", "pydantic")
+    return {"python": platform.python_version(), **{name: version(name) for name in libraries}}

@@ -1,0 +1,55 @@
+"""What happens between steps: pacing, publishing progress and stopping."""
+
+import time
+from collections.abc import Callable
+
+from sensornet.engines.recorder import Recorder
+from sensornet.tally import Tally
+
+_POLL_SECONDS = 0.1
+
+
+class Pace:
+    """Spaces steps evenly, without rushing to make up for a hold-up."""
+
+    def __init__(self, steps_per_second: float | None) -> None:
+        self._period = 1 / steps_per_second if steps_per_second else 0.0
+        self._due = time.monotonic()
+
+    def delay(self) -> float:
+        """How long to wait before the next step."""
+        now = time.monotonic()
+        self._due = max(self._due + self._period, now - _POLL_SECONDS)
+        return max(0.0, self._due - now) if self._period else 0.0
+
+
+class Watcher:
+    def __init__(
+        self,
+        is_stopped: Callable[[], bool],
+        publish: Callable[[Tally], None],
+        pace: float | None = None,
+    ) -> None:
+        self.is_stopped, self._publish = is_stopped, publish
+        self._pace = Pace(pace) if pace else None
+        self._next_poll = self._next_publication = 0.0
+
+    def may_continue(self, recorder: Recorder) -> bool:
+        """Call after each step."""
+        wake = time.monotonic() + self._pace.delay() if self._pace else 0.0
+        while self._poll(recorder):
+            if (left := wake - time.monotonic()) <= 0:
+                return bool(recorder.active)
+            time.sleep(min(left, _POLL_SECONDS))
+        return False
+
+    def _poll(self, recorder: Recorder) -> bool:
+        now = time.monotonic()
+        if now < self._next_poll:
+            return True
+        self._next_poll = now + _POLL_SECONDS
+        if now >= self._next_publication:
+            self._publish(recorder.tally())
+            # However large the tally, publishing takes about a hundredth of the time.
+            self._next_publication = now + min(2.0, 100 * (time.monotonic() - now))
+        return not self.is_stopped()

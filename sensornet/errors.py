@@ -1,0 +1,29 @@
+"""Errors that are the user's to fix."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input. The message names the cause, and the command line exits with 2."""
+
+
+class SettingError(InputError):
+    """A fault in one key of a scenario. `key` is dotted, relative to the table that raises."""
+
+    def __init__(self, key: str, reason: str) -> None:
+        super().__init__(key, reason)
+        self.key = key
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"{self.key}: {self.reason}"
+
+
+def suggest(word: object, choices: Iterable[str]) -> str:
+    """The nearest of `choices` as a question, or all of them if none is near."""
+    choices = list(choices)
+    nearest = get_close_matches(str(word).lower(), choices, n=1)
+    if nearest:
+        return f"did you mean {nearest[0]!r}?"
+    return f"choose from {', '.join(choices)}"

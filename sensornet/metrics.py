@@ -1,0 +1,58 @@
+"""The quantities that a run measures."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sensornet.arrays import Array
+
+FLOOR_DB = -400.0
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A curve's name, and whether it is a power: averaged as it is, then shown in dB."""
+
+    name: str
+    title: str
+    power: bool = False
+
+    @property
+    def key(self) -> str:
+        """Its name in the summary."""
+        return f"{self.name}_db" if self.power else self.name
+
+    def shown(self, values: Array) -> Array:
+        return decibels(values) if self.power else values
+
+
+MSD = Metric("msd", "Network MSD", power=True)
+LOCAL_MSD = Metric("local_msd", "Local MSD", power=True)
+DISAGREEMENT = Metric("disagreement", "Disagreement", power=True)
+PRECISION = Metric("support_precision", "Precision")
+RECALL = Metric("support_recall", "Recall")
+THRESHOLD = Metric("threshold", "Threshold")
+
+
+def decibels(power: Array) -> Array:
+    """10 log10, with an exact zero shown as `FLOOR_DB`."""
+    level: Array = 10 * np.log10(np.maximum(power, 10 ** (FLOOR_DB / 10)))
+    return level
+
+
+def squared_norm(vectors: Array) -> Array:
+    """(..., L) -> (...)."""
+    total: Array = np.vecdot(vectors, vectors)
+    return total
+
+
+def network_errors(estimate: Array, truth: Array) -> dict[str, Array]:
+    """MSD and disagreement of estimates (..., N, L) of a truth (..., 1, L), each of shape (...).
+
+    mean_i |z_i - w|^2 = mean_i |z_i - zbar|^2 + |zbar - w|^2, so one pass over the nodes gives
+    both, and neither comes from a difference that cancels.
+    """
+    nodes = estimate.shape[-2]
+    centre = np.full((1, nodes), 1 / nodes) @ estimate
+    spread = squared_norm((estimate - centre).reshape(*estimate.shape[:-2], -1)) / nodes
+    return {MSD.name: spread + squared_norm(centre - truth)[..., 0], DISAGREEMENT.name: spread}

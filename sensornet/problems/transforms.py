@@ -1,0 +1,17 @@
+"""The orthonormal transforms in which observability is defined."""
+
+from typing import Literal
+
+from sensornet.arrays import Array
+
+Domain = Literal["time", "dct"]
+
+
+def transform(signal: Array, domain: Domain, inverse: bool = False) -> Array:
+    """T x along the last axis, or T' x. For `dct`, T is the orthonormal DCT-II."""
+    if domain == "time":
+        return signal
+    from scipy import fft
+
+    result: Array = (fft.idct if inverse else fft.dct)(signal, norm="ortho")
+    return result

@@ -1,0 +1,81 @@
+"""Every random number, keyed by seed, trial, purpose and node or link.
+
+No stream is shared, so neither the engine, the number of jobs nor the order of events can change
+what a node measures or which messages are lost.
+"""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+import numpy as np
+
+from sensornet.arrays import Array
+
+_BLOCK_VALUES = 2**21
+_MAX_BLOCK_STEPS = 128
+
+
+def _sequence(seed: int, trial: int, purpose: str, node: int) -> np.random.SeedSequence:
+    return np.random.SeedSequence(seed, spawn_key=(trial, zlib.crc32(purpose.encode()), node))
+
+
+def stream(seed: int, trial: int, purpose: str, node: int = 0) -> np.random.Generator:
+    # SFC64 is numpy's fastest generator, and drawing regressors is most of a batch run.
+    return np.random.Generator(np.random.SFC64(_sequence(seed, trial, purpose, node)))
+
+
+def node_draws(
+    seed: int,
+    trials: Sequence[int],
+    nodes: Sequence[int],
+    purpose: str,
+    width: int,
+    law: Literal["standard_normal", "standard_exponential", "random"] = "standard_normal",
+) -> Iterator[Array]:
+    """Endless draws of shape (trial, node, width), one per step, from each node's own stream.
+
+    Each is a view of a buffer that is filled again later: copy what must outlive the step.
+    """
+    fills = [getattr(stream(seed, t, purpose, node), law) for t in trials for node in nodes]
+    values = len(fills) * width
+    # Large networks need long blocks too, or calling the generators costs more than drawing.
+    steps = min(_MAX_BLOCK_STEPS, max(_BLOCK_VALUES // values, 1024 // width, 1))
+    block = np.empty((len(trials), len(nodes), steps, width))
+    rows = list(block.reshape(-1, steps, width))
+    while True:
+        for fill, row in zip(fills, rows, strict=True):
+            fill(out=row)
+        yield from block.transpose(2, 0, 1, 3)
+
+
+def link_keys(seed: int, trial: int, purpose: str, first: Array, second: Array) -> Array:
+    """A key for each pair of node ids, to give to `link_coins`."""
+    base = _sequence(seed, trial, purpose, 0).generate_state(1, np.uint64)
+    pairs = (first.astype(np.uint64) << 32) | second.astype(np.uint64)
+    return _splitmix(base + pairs * _GOLDEN)
+
+
+def link_coins(keys: Array, steps: Array, chance: float | Array) -> Array:
+    """True with the given chance: keys (E,), steps (S,), chance () or (S, 1) -> (S, E).
+
+    A hash of key and step stands in for a generator per link, so any machine can tell the fate of
+    any message without replaying earlier steps.
+    """
+    bits = _splitmix(keys + steps.astype(np.uint64)[:, None] * _GOLDEN)
+    bits >>= 11
+    coins: Array = bits < np.asarray(chance * 2.0**53).astype(np.uint64)
+    return coins
+
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+def _splitmix(state: Array) -> Array:
+    """SplitMix64's output function (Steele, Lea and Flood 2014), in place."""
+    state ^= state >> 30
+    state *= np.uint64(0xBF58476D1CE4E5B9)
+    state ^= state >> 27
+    state *= np.uint64(0x94D049BB133111EB)
+    state ^= state >> 31
+    return state

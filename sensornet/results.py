@@ -1,0 +1,40 @@
+"""The result of a run, for use from Python."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from sensornet import storage
+from sensornet.outcome import Outcome
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Result(Outcome):
+    """`result[label]` gives an algorithm's numpy curves, and `summary()` the headline figures."""
+
+    @classmethod
+    def of(cls, outcome: Outcome) -> Self:
+        return cls(**vars(outcome))
+
+    def plot(self, name: str = "curves") -> "Figure":
+        """A matplotlib figure: `curves`, `support` or `topology`."""
+        from sensornet.ui.figures import draw
+
+        return draw(self, name)
+
+    def save(self, out: str | PathLike[str] = "runs", figures: Sequence[str] = ("png",)) -> Path:
+        """Write a new run folder inside `out`, with figures in these formats, and return it."""
+        folder = storage.save(self, Path(out))
+        if figures:
+            from sensornet.ui.figures import save_figures
+
+            save_figures(self, folder, figures)
+        return folder
+
+
+def load_result(folder: str | PathLike[str]) -> Result:
+    """Read a saved run back."""
+    return Result.of(storage.load(storage.find_run(Path(folder))))

@@ -1,0 +1,95 @@
+"""The state of a run, as the dashboard, the HTTP API and `summary.json` all show it."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from sensornet.metrics import Metric
+
+FORMAT = 1
+
+State = Literal["waiting", "running", "paused", "finished", "diverged", "interrupted", "failed"]
+
+# A support map's cell is 2 * (observed) + (claimed).
+UNSEEN, FALSE_ALARM, MISS, HIT = range(4)
+
+
+class Public(BaseModel):
+    """A model that leaves out what does not apply, and never holds NaN or infinity."""
+
+    model_config = ConfigDict(allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True)
+
+    def plain(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_none=True)
+
+
+class AlgorithmSummary(Public):
+    """One algorithm's figures. Each of the problem's metrics is a further key, such as `msd_db`."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, float] = Field(init=False)
+
+    status: State
+    kind: str
+    settling_step: int | None = None
+    """The first step at which the leading metric is within 3 dB of its final level."""
+    diverged_at: int | None = None
+    cause: str | None = None
+    """The likely cause of divergence."""
+    messages_sent: int = 0
+    messages_delivered: int = 0
+    messages_lost: int = 0
+    """Dropped by the scenario's `links.drop`."""
+    messages_saved: int = 0
+    """Never sent, because the link was silent."""
+    bytes_sent: int = 0
+    """The messages' arrays, without any transport's overhead."""
+    estimate: list[float] | None = None
+    """The last estimate in the target's own domain, averaged over nodes and trials."""
+
+    def figure(self, metric: Metric) -> float | None:
+        return self.__pydantic_extra__.get(metric.key)
+
+
+class Summary(Public):
+    """A run's figures. Metrics average the last tenth of the steps done; counts are per trial."""
+
+    format: int = FORMAT
+    name: str
+    setup: str
+    status: State
+    engine: str
+    steps: int
+    trials: int
+    steps_done: int
+    trials_done: int
+    """How many trials the figures average."""
+    seconds: float
+    error: str | None = None
+    metrics: list[Metric]
+    """The problem's metrics. Algorithms are compared by the first."""
+    problem: dict[str, float]
+    """Facts about the draw, averaged over trials."""
+    algorithms: dict[str, AlgorithmSummary]
+    versions: dict[str, str]
+
+
+class History(Public):
+    """One algorithm's curves, thinned for display, by their keys in the summary."""
+
+    steps: list[int]
+    curves: dict[str, list[float]]
+
+
+class Status(Summary):
+    """The summary so far, and what a live view needs besides."""
+
+    step: int
+    progress: float
+    """The share of all the work that is done."""
+    history: dict[str, History] | None = None
+    support: dict[str, list[str]] | None = None
+    """Per algorithm, a string per node with a digit per component, from the first trial.
+
+    0: not observed; 1: false alarm; 2: miss; 3: hit.
+    """

@@ -1,0 +1,49 @@
+"""Colours and number formats shared by the dashboard, the table and the figures."""
+
+from sensornet.metrics import Metric
+
+# After Okabe and Ito: distinct with colour blindness, on dark and light backgrounds.
+_PALETTE = ("#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#0072b2", "#d55e00", "#b5a800", "#8c8c8c")
+
+STATE_STYLES = {
+    "waiting": "yellow",
+    "running": "cyan",
+    "paused": "yellow",
+    "finished": "green",
+    "diverged": "red",
+    "interrupted": "yellow",
+    "failed": "red",
+}
+
+# In the order of the support codes.
+SUPPORT_NAMES = ("unseen", "false alarm", "miss", "hit")
+
+
+def colour(index: int) -> str:
+    return _PALETTE[index % len(_PALETTE)]
+
+
+def heading(metric: Metric) -> str:
+    return f"{metric.title}, dB" if metric.power else metric.title
+
+
+def figure(metric: Metric, value: float | None) -> str:
+    if value is None:
+        return "-"
+    if metric.power:
+        return f"{value:.1f}"
+    return f"{value:.3f}" if 0.01 <= abs(value) < 100 else f"{value:.3g}"
+
+
+def compact(count: float) -> str:
+    """1234567 -> 1.23M."""
+    for size, suffix in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if count >= 0.9995 * size:
+            return f"{count / size:.3g}{suffix}"
+    return f"{count:.0f}"
+
+
+def clock(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}:{minutes:02}:{rest:02}" if hours else f"{minutes}:{rest:02}"
