@@ -18,7 +18,7 @@ def diagnose(scenario: Scenario) -> list[str]:
     link_weights(network.weights, graph)
     if not graph.is_connected():
         found.append(f"disconnected: {describe_parts(graph)}")
-    if links.drop == 1 or links.rate == 0:
+    if len(graph.senders) and (links.rate == 0 or (links.drop_chance(graph) == 1).all()):
         found.append("no message ever arrives, so every node works alone")
     found += problem.warnings(network.size, scenario.steps)
     for algorithm in scenario.algorithms:
@@ -33,13 +33,14 @@ def outline(scenario: Scenario) -> list[str]:
     weights = network.weights if isinstance(network.weights, str) else "given"
     steps = np.unique(np.geomspace(1, scenario.steps, 2000).round())
     talking = np.average(links.talk_chance(steps), weights=np.diff(steps, prepend=0))
+    drop = links.drop_chance(graph).mean() if len(graph.senders) else 0.0
     return [
         f"{scenario.name}: {scenario.steps:,} steps, {trials:,} trial{'s' * (trials > 1)}, "
         f"seed {scenario.seed}, on the {scenario.default_engine} engine",
         f"network: {network.topology}, {graph.nodes:,} nodes, {len(graph.edges):,} links"
         f"{' in the first trial' * network.is_random}, degrees {graph.in_degree.min()} to "
         f"{graph.in_degree.max()}, {weights} weights",
-        f"links: talk {talking:.1%} of the time, and lose {links.drop:.1%} of messages",
+        f"links: talk {talking:.1%} of the time, and lose {drop:.1%} of messages",
         f"problem: {scenario.problem.describe()}",
         *(
             f"algorithm: {a.label}" + f" ({a.kind})" * (a.label != a.kind)

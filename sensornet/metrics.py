@@ -16,6 +16,8 @@ class Metric:
     name: str
     title: str
     power: bool = False
+    beside: str | None = None
+    """For a prediction or a bound: the name of the metric that it is drawn with."""
 
     @property
     def key(self) -> str:
@@ -31,6 +33,7 @@ LOCAL_MSD = Metric("local_msd", "Local MSD", power=True)
 DISAGREEMENT = Metric("disagreement", "Disagreement", power=True)
 PRECISION = Metric("support_precision", "Precision")
 RECALL = Metric("support_recall", "Recall")
+PREDICTION_ERROR = Metric("prediction_error", "Prediction error", power=True)
 THRESHOLD = Metric("threshold", "Threshold")
 
 

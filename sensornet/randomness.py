@@ -12,7 +12,7 @@ import numpy as np
 
 from sensornet.arrays import Array
 
-_BLOCK_VALUES = 2**21
+_BLOCK_VALUES = 2**22
 _MAX_BLOCK_STEPS = 128
 
 
@@ -50,22 +50,22 @@ def node_draws(
 
 
 def link_keys(seed: int, trial: int, purpose: str, first: Array, second: Array) -> Array:
-    """A key for each pair of node ids, to give to `link_coins`."""
+    """A key for each pair of node ids, to give to `link_uniforms`."""
     base = _sequence(seed, trial, purpose, 0).generate_state(1, np.uint64)
     pairs = (first.astype(np.uint64) << 32) | second.astype(np.uint64)
     return _splitmix(base + pairs * _GOLDEN)
 
 
-def link_coins(keys: Array, steps: Array, chance: float | Array) -> Array:
-    """True with the given chance: keys (E,), steps (S,), chance () or (S, 1) -> (S, E).
+def link_uniforms(keys: Array, steps: Array) -> Array:
+    """Uniform draws in [0, 1): keys (E,) and steps (S,) give shape (S, E).
 
     A hash of key and step stands in for a generator per link, so any machine can tell the fate of
     any message without replaying earlier steps.
     """
     bits = _splitmix(keys + steps.astype(np.uint64)[:, None] * _GOLDEN)
     bits >>= 11
-    coins: Array = bits < np.asarray(chance * 2.0**53).astype(np.uint64)
-    return coins
+    uniforms: Array = bits.view(np.int64) * 2.0**-53
+    return uniforms
 
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)

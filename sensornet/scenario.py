@@ -48,6 +48,8 @@ class Scenario(Model):
                 "network.nodes",
                 f"nodes times the problem's length is {values:,}; the limit is {MAX_VALUES:,}",
             )
+        with _within("links"):
+            self.links.check_size(self.network.size)
         with _within("problem"):
             self.problem.check_size(self.network.size)
         for index, algorithm in enumerate(self.algorithms):

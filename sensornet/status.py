@@ -27,7 +27,7 @@ class AlgorithmSummary(Public):
     """One algorithm's figures. Each of the problem's metrics is a further key, such as `msd_db`."""
 
     model_config = ConfigDict(extra="allow")
-    __pydantic_extra__: dict[str, float] = Field(init=False)
+    __pydantic_extra__: dict[str, float | list[float] | list[list[float]]] = Field(init=False)
 
     status: State
     kind: str
@@ -48,7 +48,8 @@ class AlgorithmSummary(Public):
     """The last estimate in the target's own domain, averaged over nodes and trials."""
 
     def figure(self, metric: Metric) -> float | None:
-        return self.__pydantic_extra__.get(metric.key)
+        value = self.__pydantic_extra__.get(metric.key)
+        return value if isinstance(value, float) else None
 
 
 class Summary(Public):

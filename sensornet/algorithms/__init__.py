@@ -3,7 +3,7 @@
 from importlib import import_module
 from pkgutil import iter_modules
 
-from sensornet.algorithms.base import ALGORITHMS, Algorithm, Inbox, Message, PerLink, Round
+from sensornet.algorithms.base import ALGORITHMS, Algorithm, Inbox, Message, PerLink, Plan, Round
 from sensornet.algorithms.lms import Lms
 from sensornet.algorithms.node import Node
 from sensornet.problems import Report
@@ -19,6 +19,7 @@ __all__ = [
     "Message",
     "Node",
     "PerLink",
+    "Plan",
     "Report",
     "Round",
 ]

@@ -1,7 +1,7 @@
 """The interface between an algorithm and the engines."""
 
 from abc import abstractmethod
-from collections.abc import Generator, Mapping
+from collections.abc import Generator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
 from pydantic import Field
@@ -10,8 +10,9 @@ from sensornet.algorithms.node import Node
 from sensornet.arrays import Array
 from sensornet.model import Kinds, Model, Name
 from sensornet.network import Links, Network
+from sensornet.network.graph import Graph
 from sensornet.network.links import Contact
-from sensornet.problems import Observation, Problem, Report, View
+from sensornet.problems import Observation, Problem, Report, View, World
 
 
 class PerLink(NamedTuple):
@@ -53,6 +54,16 @@ class Inbox(Protocol):
 
 State = TypeVar("State")
 Round = Generator[Message, Inbox, State]
+
+
+class Plan(NamedTuple):
+    """A scenario as drawn for some trials. Theory may look at it; a node never does."""
+
+    problem: Problem
+    network: Network
+    links: Links
+    graphs: Sequence[Graph]
+    world: World
 
 
 class Algorithm(Model):
@@ -97,6 +108,10 @@ class Algorithm(Model):
     def warnings(self, problem: Problem, network: Network, links: Links, steps: int) -> list[str]:
         """What `check` should say about these settings."""
         return []
+
+    def predict(self, plan: Plan, steps: Array) -> dict[str, Array]:
+        """Curves that theory gives, by metric name: one value per step, averaged over trials."""
+        return {}
 
     def divergence_cause(self, problem: Problem) -> str:
         return "the step size is probably too large"

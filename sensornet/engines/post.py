@@ -7,6 +7,7 @@ from sensornet.arrays import Array
 from sensornet.engines.setting import Setting
 from sensornet.network.links import Contact
 from sensornet.network.mixing import Mixing, Pooling
+from sensornet.network.weights import metropolis
 
 
 class Mail:
@@ -79,11 +80,15 @@ class PostOffice:
     def _mixing(self, step: int, contact: Contact) -> Mixing | Pooling:
         if contact in self._constant:
             return self._constant[contact]
-        delivered = self._setting.traffic[contact].at(step).delivered
-        if delivered is None:
+        fate, wiring = self._setting.traffic[contact].at(step), self._setting.wiring
+        if fate.delivered is None:
             return self._perfect
         if contact not in self._latest or self._latest[contact][0] != step:
-            self._latest[contact] = step, Mixing(self._setting.wiring, delivered)
+            weights = None
+            if fate.present is not None and self._setting.scenario.network.weights == "metropolis":
+                degree = np.bincount(wiring.receivers, fate.present, wiring.size)
+                weights = metropolis(wiring.senders, wiring.receivers, degree)
+            self._latest[contact] = step, Mixing(wiring, fate.delivered, weights)
         return self._latest[contact][1]
 
 

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from sensornet.algorithms import Algorithm, Report
+from sensornet.algorithms import Algorithm, Plan, Report
 from sensornet.arrays import Array
 from sensornet.engines.setting import Setting
+from sensornet.engines.survivors import living, score_alive
 from sensornet.metrics import DISAGREEMENT
 from sensornet.tally import Named, Tally, Track, recorded_steps, tail_start
 
@@ -55,24 +56,29 @@ class Logbook:
         self._counts = np.empty((len(steps), len(COUNTS)))
         self._pending: list[Report] = []
         self._latest: Report | None = None
+        self._alive: Array | None = None
         self._points = 0
         self._mean: Named = {}
         self._variance: Named = {}
         self._node_sums: Named = {}
         self._tail_points = 0
+        scenario = setting.scenario
+        self._predictions = algorithm.predict(
+            Plan(scenario.problem, scenario.network, scenario.links, setting.graphs, setting.world),
+            steps,
+        )
         self.step = 0
         self.overflowed = False
 
-    def count(self, step: int, payload: int) -> None:
-        """Count the step's messages, of `payload` bytes each."""
-        traffic, totals = self._traffic, self._totals
-        fate = traffic.at(step)
-        sent, delivered = traffic.count(fate.sent), traffic.count(fate.delivered)
+    def count(self, step: int, payload: int, missed: int = 0) -> None:
+        """Count the step's messages of `payload` bytes, of which a real network lost `missed`."""
+        totals = self._totals
+        due, sent, delivered = self._traffic.at(step).counts
         self._totals = (
             totals[0] + sent,
-            totals[1] + delivered,
+            totals[1] + delivered - missed,
             totals[2] + sent - delivered,
-            totals[3] + traffic.capacity - sent,
+            totals[3] + due - sent,
             totals[4] + sent * payload,
         )
         self.step = step
@@ -81,8 +87,11 @@ class Logbook:
     def is_due(self) -> bool:
         return self.step in self._due
 
-    def record(self, report: Report) -> None:
-        """Take a report with leading axes (trial, node)."""
+    def record(self, report: Report, alive: Array | None = None) -> None:
+        """Take a report with leading axes (trial, node). Only nodes that are `alive` count."""
+        if alive is not self._alive:
+            self._flush()
+            self._alive = alive
         self._counts[self._points + len(self._pending)] = self._totals
         self._pending.append(report)
         if len(self._pending) >= self._block:
@@ -94,7 +103,7 @@ class Logbook:
             return
         steps = self._steps[self._points : self._points + len(reports)]
         block = stack_reports(reports)
-        scores = self._world.score(steps, block, self._view)
+        scores = score_alive(self._world, steps, block, self._view, self._alive)
         if self._has_one_opinion:
             scores.pop(DISAGREEMENT.name, None)
         table = np.array(list(scores.values()))
@@ -116,8 +125,14 @@ class Logbook:
         if steps[-1] >= self._tail and not self.overflowed:
             late = steps >= self._tail
             self._tail_points += int(late.sum())
-            for name, values in self._world.score_nodes(steps, block, self._view).items():
+            for name, values in self._score_nodes(steps, block).items():
                 self._node_sums[name] = self._node_sums.get(name, 0) + values[late].sum(axis=0)
+
+    def _score_nodes(self, steps: Array, block: Report) -> Named:
+        scores = self._world.score_nodes(steps, block, self._view)
+        if self._alive is None:
+            return scores
+        return {name: np.where(self._alive, values, np.nan) for name, values in scores.items()}
 
     def track(self) -> Track:
         self._flush()
@@ -127,14 +142,14 @@ class Logbook:
         if report is not None:
             steps = self._steps[points - 1 : points]
             nodes = self._node_means(steps, report)
-            estimate = self._world.present(report.estimate.mean(axis=(0, 1)))
+            estimate = self._world.present(living(report.estimate, self._alive).mean(axis=(0, 1)))
             observed = self._world.observed(int(steps[0]), self._view)
             if report.support is not None and observed is not None:
                 support = (2 * observed + report.support[0]).astype(np.uint8)
         counts = self._counts[:points] / self._trials
         return Track(
             points,
-            {name: values[:points] for name, values in self._mean.items()},
+            {name: values[:points] for name, values in (self._mean | self._predictions).items()},
             {name: values[:points] for name, values in self._variance.items()},
             dict(zip(COUNTS, counts.T, strict=True)),
             nodes,
@@ -148,7 +163,7 @@ class Logbook:
         if self._tail_points:
             values = {name: total / self._tail_points for name, total in self._node_sums.items()}
         else:
-            scores = self._world.score_nodes(steps, stack_reports([latest]), self._view)
+            scores = self._score_nodes(steps, stack_reports([latest]))
             values = {name: score[0] for name, score in scores.items()}
         return {
             name: np.stack([np.where(np.isnan(v), 0, v).mean(axis=0), 1 - np.isnan(v).mean(axis=0)])

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from sensornet.algorithms import Node
-from sensornet.network.links import Traffic
+from sensornet.network.traffic import Traffic
 from sensornet.network.wiring import Wiring
 from sensornet.problems import Observation
 from sensornet.scenario import Scenario

@@ -16,8 +16,8 @@ from sensornet.tally import Tally
 
 Simulate = Callable[[Scenario, Sequence[int], Watcher], Tally]
 
-# A chunk's arrays should stay in the processor's cache.
-_CHUNK_VALUES = 2**15
+# Large enough to hide numpy's cost per call, small enough for the processor's cache.
+_CHUNK_VALUES = 2**16
 
 
 def split_trials(scenario: Scenario, jobs: int, one_each: bool) -> list[range]:

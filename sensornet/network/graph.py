@@ -18,6 +18,10 @@ class Graph:
     receivers: Array
     directed: bool = False
     positions: Array | None = None
+    delivery: Array | None = None
+    """Each link's measured chance of delivering a message."""
+    presence: float = 1.0
+    """The chance that a link exists in a given step."""
 
     @classmethod
     def from_edges(

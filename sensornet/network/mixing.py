@@ -15,8 +15,9 @@ from sensornet.network.wiring import Wiring
 class Mixing:
     """Mixing over the links in `heard` (None for all). Algorithms in one scenario share it."""
 
-    def __init__(self, wiring: Wiring, heard: Array | None) -> None:
+    def __init__(self, wiring: Wiring, heard: Array | None, weights: Array | None = None) -> None:
         self.wiring = wiring
+        self._weights = wiring.weights if weights is None else weights
         self.heard = np.ones(len(wiring.senders), bool) if heard is None else heard
 
     @cached_property
@@ -46,10 +47,10 @@ class Mixing:
     def _weighted(self) -> Any:
         """Rows sum to 1 whatever is lost: counting a lost message as 0 would shrink estimates."""
         wiring = self.wiring
-        if wiring.weights is None:
+        if self._weights is None:
             share = 1 / (1 + self.count)
             return wiring.matrix(self._present * share.take(wiring.receivers), share)
-        given = self._present * wiring.weights
+        given = self._present * self._weights
         kept = 1 - np.bincount(wiring.receivers, given, wiring.size)
         return wiring.matrix(given, np.maximum(kept, 0))
 

@@ -1,6 +1,7 @@
 """The `[network]` table."""
 
 import math
+from dataclasses import replace
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -23,7 +24,7 @@ _KEYS = {
     "grid": ("columns",),
     "star": (),
     "complete": (),
-    "erdos-renyi": ("link_probability", "directed"),
+    "erdos-renyi": ("link_probability", "directed", "fresh_each_step"),
     "geometric": ("radius", "side"),
     "small-world": ("neighbours", "rewiring"),
     "edges": ("edges", "directed"),
@@ -47,6 +48,8 @@ class Network(Model):
     """`uniform`, `metropolis`, or a matrix whose row i holds the weights that node i gives."""
     link_probability: Probability | None = None
     """For `erdos-renyi`: the chance that two nodes are linked."""
+    fresh_each_step: bool = False
+    """For `erdos-renyi`: draw a new graph at every step. It need not be connected."""
     radius: Positive | None = None
     """For `geometric`: nodes at most this far apart are linked."""
     side: Positive = 1.0
@@ -104,7 +107,7 @@ class Network(Model):
     def _expected_links(self) -> float:
         share = {
             "complete": 1.0,
-            "erdos-renyi": self.link_probability or 0.0,
+            "erdos-renyi": 1.0 if self.fresh_each_step else self.link_probability or 0.0,
             "geometric": math.pi * min((self.radius or 0.0) / self.side, 1.0) ** 2,
             "small-world": min(self.neighbours, self.size) / self.size,
         }
@@ -143,6 +146,9 @@ class Network(Model):
                 return generators.star(nodes)
             case "complete":
                 return generators.complete(nodes)
+            case "erdos-renyi" if self.fresh_each_step and self.link_probability:
+                possible = generators.complete(nodes)
+                return replace(possible, directed=self.directed, presence=self.link_probability)
             case "erdos-renyi":
                 return generators.erdos_renyi(nodes, self.link_probability or 0, self.directed, rng)
             case "geometric":

@@ -37,6 +37,12 @@ def check_weights(weights: Weights, nodes: int, directed: bool) -> None:
         )
 
 
+def metropolis(senders: Array, receivers: Array, degree: Array) -> Array:
+    """1 / max(n_i, n_j) on each link, where n counts a node's neighbours and itself."""
+    weights: Array = 1 / (1 + np.maximum(degree[senders], degree[receivers]))
+    return weights
+
+
 def link_weights(weights: Weights, graph: Graph) -> Array | None:
     """Each link's weight, or None where it depends on who is heard (`uniform`).
 
@@ -45,9 +51,7 @@ def link_weights(weights: Weights, graph: Graph) -> Array | None:
     if weights == "uniform":
         return None
     if weights == "metropolis":
-        degree = graph.in_degree
-        metropolis: Array = 1 / (1 + np.maximum(degree[graph.senders], degree[graph.receivers]))
-        return metropolis
+        return metropolis(graph.senders, graph.receivers, graph.in_degree)
     matrix = np.array(weights)
     matrix /= matrix.sum(axis=1, keepdims=True)
     given: Array = matrix[graph.receivers, graph.senders]

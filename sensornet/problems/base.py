@@ -20,6 +20,13 @@ class Observation:
     An array field has the node's leading axes. Any other field is the same for all nodes.
     """
 
+    def prediction_error(self, estimate: Array) -> Array | None:
+        """The squared error, (..., 1), of predicting this from an earlier estimate.
+
+        Only observations without a known truth give one. It is NaN for a node without a reading.
+        """
+        return None
+
     def split(self) -> list[Self]:
         """From leading axes (1, node) to one observation per node, with none."""
         values = vars(self).values()
@@ -46,6 +53,8 @@ class Report(NamedTuple):
     """The components that it believes it observes, boolean (..., L)."""
     threshold: Array | None = None
     """Its detection threshold, (..., 1)."""
+    prediction_error: Array | None = None
+    """Filled in by the engine, from the observation and the estimate before the step."""
 
 
 class World(ABC):

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from sensornet.arrays import Array, dot
 from sensornet.problems.base import Observation
 
@@ -21,3 +23,14 @@ class Regression(Observation):
         """d - u.x, shape (..., 1)."""
         residual: Array = self.measurement - dot(self.regressor, estimate)
         return residual
+
+
+@dataclass
+class Reading(Regression):
+    """A real measurement, whose truth is unknown. Where it is missing, u and d are 0."""
+
+    present: Array | bool = True
+    """Whether the node has a reading in this step, boolean (..., 1)."""
+
+    def prediction_error(self, estimate: Array) -> Array:
+        return np.where(self.present, self.residual(estimate) ** 2, np.nan)

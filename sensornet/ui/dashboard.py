@@ -43,7 +43,9 @@ class Dashboard:
         if height < _LEAST_CHART_HEIGHT or width < _LEAST_CHART_WIDTH:
             return []
         status = self.status
-        metrics = [m for m in status.metrics if has_curves(status, m)] or status.metrics[:1]
+        metrics = [
+            m for m in status.metrics if has_curves(status, m) and not m.beside
+        ] or status.metrics[:1]
         maps = list((status.support or {}).items())
         if maps and width >= 2 * _LEAST_CHART_WIDTH + 8:
             side_width = map_width(maps[0][1], width // 2)

@@ -45,6 +45,7 @@ def _curves_figure(outcome: Outcome) -> Figure | None:
         metric
         for metric in outcome.overview.metrics
         if any(len(curves.mean.get(metric.name, ())) for curves in outcome.curves.values())
+        and not metric.beside
     ][:2]
     if not metrics:
         return None
@@ -92,6 +93,11 @@ def _draw_curves(axes: Axes, outcome: Outcome, metric: Metric) -> dict[str, Any]
             low = np.maximum(mean - error, mean / 10) if metric.power else mean - error
             band = metric.shown(low), metric.shown(mean + error)
             axes.fill_between(curves.steps, *band, color=colour, alpha=0.2, lw=0, rasterized=True)
+        for other in outcome.overview.metrics:
+            if other.beside == metric.name and other.name in curves.mean:
+                values = other.shown(curves.mean[other.name])
+                axes.plot(curves.steps, values, color=colour, lw=3, alpha=0.3)
+                (lines[other.title],) = axes.plot([], [], color="black", lw=3, alpha=0.3)
     axes.set(xlabel="Step", ylabel=f"{metric.title} (dB)" if metric.power else metric.title)
     axes.set_xlim(0, max(outcome.overview.steps_done, 1))
     axes.grid(alpha=0.3, lw=0.5)
