@@ -1,16 +1,13 @@
 """The `sensornet` command. Each command imports what it needs when it runs, so help is quick."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
 
 from cyclopts import App, CycloptsError, Parameter
 
-from sensornet.cli.check import check
-from sensornet.cli.listing import list_choices
-from sensornet.cli.new import new
 from sensornet.cli.output import BAD_INPUT, FAILED, INTERRUPTED, complain
-from sensornet.cli.plot import plot
-from sensornet.cli.run import run
 from sensornet.errors import InputError
 
 
@@ -29,15 +26,24 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-_COMMANDS: dict[str, Callable[..., object]] = {
-    "run": run,
-    "check": check,
-    "list": list_choices,
-    "new": new,
-    "plot": plot,
-}
-for _order, (_name, _command) in enumerate(_COMMANDS.items()):
-    app.command(_command, name=_name, sort_key=_order)
+_COMMANDS = (
+    "run",
+    "check",
+    "list",
+    "new",
+    "plot",
+    "serve",
+    "node",
+    "watch",
+    "sweep",
+    "export",
+    "schema",
+)
+for _order, _name in enumerate(_COMMANDS):
+    _module = "listing" if _name == "list" else _name
+    if find_spec(f"{__name__}.{_module}"):
+        _command = getattr(import_module(f"{__name__}.{_module}"), _module)
+        app.command(_command, name=_name, sort_key=_order)
 
 
 def execute(arguments: Sequence[str]) -> int:

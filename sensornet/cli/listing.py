@@ -3,7 +3,7 @@
 from sensornet.cli.output import console
 
 
-def list_choices() -> None:
+def listing() -> None:
     """Show the shipped scenarios, the algorithms and the problems."""
     import tomllib
 
