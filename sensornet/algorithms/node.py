@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from sensornet.arrays import Array
+from sensornet.network import Network
 from sensornet.network.graph import Graph
 
 
@@ -18,7 +19,10 @@ class Node:
     into all the nodes. `to_links` and `sum_links` convert between the two layouts.
     """
 
-    def __init__(self, graphs: Sequence[Graph], initial: Array, only: int | None = None) -> None:
+    def __init__(
+        self, network: Network, graphs: Sequence[Graph], initial: Array, only: int | None = None
+    ) -> None:
+        self.network = network
         self._graphs, self._initial, self._only = graphs, initial, only
         self.length = len(initial)
         self.network_size = graphs[0].nodes

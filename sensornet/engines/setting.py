@@ -27,7 +27,8 @@ class Setting:
         }
 
     def node(self, only: int | None = None) -> Node:
-        return Node(self.graphs, self.scenario.problem.initial_estimate(), only)
+        initial = self.scenario.problem.initial_estimate()
+        return Node(self.scenario.network, self.graphs, initial, only)
 
     def observations(self, nodes: Sequence[int]) -> Iterator[Sequence[Observation]]:
         """For each step, an observation per algorithm."""
