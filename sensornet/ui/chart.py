@@ -1,5 +1,8 @@
 """Learning curves in terminal characters."""
 
+import math
+from itertools import count
+
 import numpy as np
 from rich.text import Text
 from uniplot import plot_to_string
@@ -8,7 +11,7 @@ from sensornet.metrics import Metric
 from sensornet.status import Status
 from sensornet.ui import style
 
-_LABEL_WIDTH = 7
+_FRAME = "bright_black"
 
 
 def has_curves(status: Status, metric: Metric) -> bool:
@@ -16,43 +19,80 @@ def has_curves(status: Status, metric: Metric) -> bool:
 
 
 def chart(status: Status, metric: Metric, width: int, height: int) -> Text:
-    """Every algorithm's curve of one metric, in `height` lines of at most `width` cells."""
+    """Every algorithm's curve of one metric, in `height` lines of `width` cells."""
     series = [
         (style.colour(index), np.array(history.steps), np.array(history.curves[metric.key]))
         for index, history in enumerate((status.history or {}).values())
         if history.curves.get(metric.key)
     ] or [("#808080", np.array([-status.steps]), np.zeros(1))]
     colours, steps, values = zip(*series, strict=True)
-    low, high = _limits(np.concatenate(values), metric)
+    rows, everything = height - 2, np.concatenate(values)
+    top, per_row, every = _scale(float(everything.min()), float(everything.max()), rows)
+    ticks = [f"{(top - r) * per_row:.4g}" if (top - r) % every == 0 else "" for r in range(rows)]
+    margin = max(3, *map(len, ticks))
+    columns = width - margin - 3
     drawn = plot_to_string(
         list(values),
         list(steps),
         lines=True,
         character_set="braille",
         color=list(colours),
-        width=width - _LABEL_WIDTH,
-        height=height - 3,
+        width=columns,
+        height=rows,
         x_min=0,
         x_max=status.steps,
-        y_min=low,
-        y_max=high,
+        y_min=(top - rows + 0.5) * per_row,
+        y_max=(top + 0.5) * per_row,
         x_gridlines=[],
         y_gridlines=[],
-        rounded_corners=True,
+        x_labels=False,
+        y_labels=False,
     )
-    lines = Text.from_ansi(drawn).split("\n")[:height]
-    top = Text.assemble("╭─ ", (style.heading(metric), "bold"), " ")
-    top.truncate(len(lines[0]) - 1)
-    lines[0] = top + "─" * (len(lines[0]) - len(top) - 1) + "╮"
-    for line in lines:
-        line.highlight_regex(r"[╭╮╰╯─│]+", "bright_black")
-        line.truncate(width)
+    # The frame is redrawn here, to carry the title and to put each tick exactly on its row.
+    canvas = [line[1 : columns + 1] for line in Text.from_ansi(drawn).split("\n")[1 : rows + 1]]
+    title = f" {style.heading(metric)} "[: columns - 1]
+    indent = " " * margin
+    lines = [
+        Text.assemble(
+            (f"{indent}╭─", _FRAME),
+            (title, "bold"),
+            ("─" * (columns - 1 - len(title)) + "╮", _FRAME),
+        ),
+        *(
+            Text.assemble(tick.rjust(margin), ("┤" if tick else "│", _FRAME), line, ("│", _FRAME))
+            for tick, line in zip(ticks, canvas, strict=True)
+        ),
+        Text(f"{indent}╰{_step_axis(status.steps, columns)}╯", _FRAME),
+    ]
+    lines[-1].highlight_regex(r"[\w.]+", "default")
     return Text("\n", no_wrap=True).join(lines)
 
 
-def _limits(values: np.ndarray, metric: Metric) -> tuple[float, float]:
-    """Limits that move in whole steps, so that the axis does not jitter."""
-    low, high = float(values.min()), float(values.max())
-    span = high - low or abs(high) or 1.0
-    unit = 5.0 if metric.power else 10 ** np.floor(np.log10(span)) / 2
-    return unit * (np.ceil(low / unit) - 1), unit * (np.floor(high / unit) + 1)
+def _scale(low: float, high: float, rows: int) -> tuple[int, float, int]:
+    """The top row's level in rows, a row's height and the rows per tick, for round ticks."""
+    span = max(high - low, 1e-3 * abs(high)) or 1.0
+    for exponent in count(math.floor(math.log10(span / rows)) - 1):
+        for per_row, every in (
+            (1, 5),
+            (1.25, 4),
+            (2, 5),
+            (2.5, 4),
+            (10 / 3, 3),
+            (5, 2),
+            (20 / 3, 3),
+        ):
+            per_row *= 10.0**exponent
+            top = round(high / per_row)
+            if (top - rows + 0.5) * per_row < low and per_row * rows >= span:
+                return top, per_row, every if every < rows else 1
+    raise AssertionError("unreachable")
+
+
+def _step_axis(steps: int, columns: int) -> str:
+    axis = f"0 {'─' * columns}"
+    for share in (0.25, 0.5, 0.75) if columns >= 60 else (0.5,):
+        label = f" {style.compact(steps * share)} "
+        start = round(columns * share - len(label) / 2)
+        axis = axis[:start] + label + axis[start + len(label) :]
+    end = f" {style.compact(steps)}"
+    return axis[: columns - len(end)] + end

@@ -15,7 +15,7 @@ from sensornet.ui.chart import chart, has_curves
 from sensornet.ui.support_map import map_height, map_width, support_map
 from sensornet.ui.table import comparison
 
-_LEAST_CHART_HEIGHT = 6
+_LEAST_CHART_HEIGHT = 5
 _LEAST_CHART_WIDTH = 28
 _SECONDS_PER_MAP = 4
 
