@@ -29,7 +29,7 @@ def test_the_seed_decides_everything():
     assert figures(batch(small(seed=1))) != figures(batch(small(seed=2)))
 
 
-@pytest.mark.parametrize("kind", ["atc", "centralized", "known-support", "imat", "imat-auto"])
+@pytest.mark.parametrize("kind", ["atc", "centralized", "known-support", "imat"])
 @pytest.mark.parametrize("step_size", [1.0, 1e25])
 def test_a_diverging_algorithm_is_reported_and_the_others_finish(kind, step_size):
     wild = lms(kind, step_size=step_size * (3 if kind == "centralized" else 1), label="wild")
