@@ -18,6 +18,14 @@ class Metric:
     power: bool = False
     beside: str | None = None
     """For a prediction or a bound: the name of the metric that it is drawn with."""
+    final: bool = False
+    """The summary gives its last value, not the mean of the last tenth."""
+    log: bool = False
+    """It spans many decades, so charts use a logarithmic axis. Its numbers stay as they are."""
+    component: int | None = None
+    """For the curve of one component of the mean estimate: its index. It has a figure to itself."""
+    enough: float | None = None
+    """A run that ends above this level is reported as not converged."""
 
     @property
     def key(self) -> str:
@@ -35,6 +43,17 @@ PRECISION = Metric("support_precision", "Precision")
 RECALL = Metric("support_recall", "Recall")
 PREDICTION_ERROR = Metric("prediction_error", "Prediction error", power=True)
 THRESHOLD = Metric("threshold", "Threshold")
+THEORY_MSD = Metric("theory_msd", "Theory", power=True, beside=MSD.name)
+COST = Metric("cost", "Cost", final=True)
+GAP = Metric("gap", "Gap", final=True, log=True)
+GAP_BOUND = Metric("gap_bound", "Bound", beside=GAP.name, final=True, log=True)
+KKT_RESIDUAL = Metric("kkt_residual", "KKT residual", final=True, log=True)
+SUCCESS_RATE = Metric("success_rate", "Success rate", final=True)
+EVALUATIONS = Metric("evaluations", "Evaluations", final=True)
+REGRET = Metric("regret", "Regret", final=True)
+REGRET_BOUND = Metric("regret_bound", "Bound", beside=REGRET.name, final=True)
+DYNAMIC_REGRET = Metric("dynamic_regret", "Dynamic regret", final=True)
+DYNAMIC_BOUND = Metric("dynamic_regret_bound", "Bound", beside=DYNAMIC_REGRET.name, final=True)
 
 
 def decibels(power: Array) -> Array:

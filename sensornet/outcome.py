@@ -42,13 +42,14 @@ class Curves:
     def history(self, metrics: list[Metric]) -> History:
         """Thinned by averaging, which also smooths a single trial's noise."""
         ends = np.unique(np.linspace(0, len(self.steps), _HISTORY_POINTS + 1).astype(int))
-        curves = {
-            metric.key: metric.shown(
-                np.add.reduceat(self.mean[metric.name], ends[:-1]) / np.diff(ends)
-            ).tolist()
-            for metric in metrics
-            if metric.name in self.mean
-        }
+
+        def thinned(metric: Metric) -> Array:
+            values = self.mean[metric.name]
+            if metric.final:
+                return np.asarray(values[ends[1:] - 1])
+            return np.asarray(np.add.reduceat(values, ends[:-1]) / np.diff(ends))
+
+        curves = {m.key: m.shown(thinned(m)).tolist() for m in metrics if m.name in self.mean}
         return History(steps=self.steps[ends[1:] - 1].tolist(), curves=curves)
 
 

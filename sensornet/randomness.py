@@ -62,7 +62,40 @@ def link_uniforms(keys: Array, steps: Array) -> Array:
     A hash of key and step stands in for a generator per link, so any machine can tell the fate of
     any message without replaying earlier steps.
     """
-    bits = _splitmix(keys + steps.astype(np.uint64)[:, None] * _GOLDEN)
+    return _hashed(keys, steps.astype(np.uint64)[:, None])
+
+
+class KeyedDraws:
+    """Draws that follow from the seed, the trial, a node's id and a count alone.
+
+    They keep no state, so algorithms can share them, and a node that slept skips nothing.
+    """
+
+    def __init__(self, seed: int, trials: Sequence[int], ids: Array, shape: Sequence[int]) -> None:
+        self._seed, self._trials, self._ids, self._shape = seed, trials, ids, (*shape, 1)
+        self._keys: dict[str, Array] = {}
+
+    def uniform(self, purpose: str, count: Array | int, width: int) -> Array:
+        """In [0, 1), shape (..., width). `count` is the step, or a counter (..., 1) of one's own."""
+        if purpose not in self._keys:
+            ids = self._ids
+            keys = [link_keys(self._seed, trial, purpose, ids, 0 * ids) for trial in self._trials]
+            self._keys[purpose] = np.reshape(keys, self._shape)
+        counts = np.asarray(count).astype(np.uint64) * np.uint64(width)
+        return _hashed(self._keys[purpose], counts + np.arange(width, dtype=np.uint64))
+
+    def normal(self, purpose: str, count: Array | int, width: int) -> Array:
+        """Standard normal, by Box and Muller's method."""
+        pairs = (width + 1) // 2
+        uniforms = self.uniform(purpose, count, 2 * pairs)
+        radius = np.sqrt(-2 * np.log(1 - uniforms[..., :pairs]))
+        angle = 2 * np.pi * uniforms[..., pairs:]
+        both: Array = np.concatenate([radius * np.cos(angle), radius * np.sin(angle)], axis=-1)
+        return both[..., :width]
+
+
+def _hashed(keys: Array, counts: Array) -> Array:
+    bits = _splitmix(keys + counts * _GOLDEN)
     bits >>= 11
     uniforms: Array = bits.view(np.int64) * 2.0**-53
     return uniforms

@@ -1,6 +1,6 @@
 """What some trials measured, in a form that merges with other trials'."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -45,6 +45,8 @@ class Track:
     support: Array | None
     overflowed: bool
     """Whether the curves stop because the numbers left the range of floats."""
+    conclusions: Named = field(default_factory=dict)
+    """Further figures for the summary, at the latest step."""
 
     def merge(self, other: Self, share: float) -> Self:
         """`share` is the other's part of all the trials. Curves end where the shorter does."""
@@ -73,6 +75,7 @@ class Track:
             estimate,
             self.support,
             self.overflowed or other.overflowed,
+            blend(self.conclusions, other.conclusions, None),
         )
 
 

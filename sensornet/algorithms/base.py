@@ -8,6 +8,7 @@ from pydantic import Field
 
 from sensornet.algorithms.node import Node
 from sensornet.arrays import Array
+from sensornet.errors import SettingError
 from sensornet.model import Kinds, Model, Name
 from sensornet.network import Links, Network
 from sensornet.network.graph import Graph
@@ -66,6 +67,13 @@ class Plan(NamedTuple):
     world: World
 
 
+class Review(NamedTuple):
+    """What theory says of an algorithm's settings, a line each."""
+
+    notes: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+
+
 class Algorithm(Model):
     """Parameters, and what a node does with them. A default `kind` lets scenarios name it.
 
@@ -77,7 +85,9 @@ class Algorithm(Model):
     label: Name = Field(default_factory=lambda table: table.get("kind"))
     """Its name in the results. The default is the kind."""
 
-    needs: ClassVar[type[Observation]] = Observation
+    needs: ClassVar[type[Observation] | tuple[type[Observation], ...]] = Observation
+    projects: ClassVar[bool] = False
+    """Whether it keeps to a problem's constraint, as with `node.project`."""
 
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
@@ -104,14 +114,31 @@ class Algorithm(Model):
 
     def check_fit(self, problem: Problem, network: Network) -> None:
         """Raise `SettingError` if it cannot run on this problem or network."""
+        if problem.constraint is not None and not self.projects:
+            raise SettingError(
+                "kind",
+                f"{self.kind!r} cannot keep to a constraint; remove problem.constraint, or use "
+                "'gossip-sgd'",
+            )
 
     def warnings(self, problem: Problem, network: Network, links: Links, steps: int) -> list[str]:
         """What `check` should say about these settings."""
         return []
 
     def predict(self, plan: Plan, steps: Array) -> dict[str, Array]:
-        """Curves that theory gives, by metric name: one value per step, averaged over trials."""
+        """Curves that theory gives, by metric name: one value per step, averaged over trials.
+
+        A curve is left out of the results unless it is finite and every group of trials has it.
+        """
         return {}
+
+    def conclude(self, plan: Plan, step: int, report: Report) -> dict[str, Array]:
+        """Vectors and matrices for the summary, from the last report; averaged over the trials."""
+        return {}
+
+    def review(self, plan: Plan, steps: int) -> Review:
+        """What `check` should say about the first trial's network and problem, as drawn."""
+        return Review()
 
     def divergence_cause(self, problem: Problem) -> str:
         return "the step size is probably too large"

@@ -1,6 +1,6 @@
 """What a node knows before it has measured or heard anything."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,8 @@ from numpy.typing import DTypeLike
 from sensornet.arrays import Array
 from sensornet.network import Network
 from sensornet.network.graph import Graph
+from sensornet.problems import Problem
+from sensornet.randomness import KeyedDraws
 
 
 class Node:
@@ -20,16 +22,43 @@ class Node:
     """
 
     def __init__(
-        self, network: Network, graphs: Sequence[Graph], initial: Array, only: int | None = None
+        self,
+        network: Network,
+        problem: Problem,
+        graphs: Sequence[Graph],
+        *,
+        seed: int,
+        trials: Sequence[int],
+        steps: int,
+        starts: Array,
+        only: int | None = None,
     ) -> None:
-        self.network = network
-        self._graphs, self._initial, self._only = graphs, initial, only
-        self.length = len(initial)
+        self.network, self.problem, self.steps = network, problem, steps
+        self._seed, self._trials, self._graphs, self._only = seed, trials, graphs, only
+        self._initial = starts if only is None else starts[0, 0]
+        self.region = problem.region
+        self.length: int = starts.shape[-1]
         self.network_size = graphs[0].nodes
         self.shape = (len(graphs), self.network_size) if only is None else ()
 
     def initial_estimate(self) -> Array:
         return self.zeros() + self._initial
+
+    def project(self, estimate: Array) -> Array:
+        """The nearest point that meets the problem's constraint, if it has one."""
+        return self.region.project(estimate)
+
+    @cached_property
+    def random(self) -> KeyedDraws:
+        """Random numbers of the node's own."""
+        ids = np.arange(self.network_size) if self._only is None else np.array([self._only])
+        return KeyedDraws(self._seed, self._trials, ids, self.shape)
+
+    @cached_property
+    def shared_random(self) -> KeyedDraws:
+        """Random numbers that are the same at every node, as from a seed that they agreed on."""
+        ids = np.zeros(self.network_size if self._only is None else 1, int)
+        return KeyedDraws(self._seed, self._trials, ids, self.shape)
 
     def zeros(self, width: int | None = None, dtype: DTypeLike = float) -> Array:
         """Shape (..., width), by default (..., L)."""
@@ -51,6 +80,16 @@ class Node:
     def hops(self) -> Array:
         """An upper bound on the network's diameter, (..., 1)."""
         return self._own([np.broadcast_to(graph.hops, graph.nodes) for graph in self._graphs])
+
+    @cached_property
+    def mean_degree(self) -> Array:
+        return self._own([np.broadcast_to(g.in_degree.mean(), g.nodes) for g in self._graphs])
+
+    def on_links(self, setting: Callable[[Graph], Array]) -> Array:
+        """A fixed setting such as a weight, from one value per link of a graph to (links, 1)."""
+        if self._only is None:
+            return np.concatenate([setting(graph) for graph in self._graphs])[:, None]
+        return setting(self._graphs[0])[self._graphs[0].receivers == self._only, None]
 
     def to_links(self, values: Array) -> Array:
         """Copy a node's value to each of its links: (..., W) -> (links, W)."""

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sensornet.algorithms import Algorithm, Plan, Report
+from sensornet.algorithms import Algorithm, Report
 from sensornet.arrays import Array
 from sensornet.engines.setting import Setting
 from sensornet.engines.survivors import living, score_alive
@@ -61,12 +61,12 @@ class Logbook:
         self._mean: Named = {}
         self._variance: Named = {}
         self._node_sums: Named = {}
-        self._tail_points = 0
-        scenario = setting.scenario
-        self._predictions = algorithm.predict(
-            Plan(scenario.problem, scenario.network, scenario.links, setting.graphs, setting.world),
-            steps,
-        )
+        self._node_points: Named = {}
+        self._algorithm, self._plan = algorithm, setting.plan
+        metrics = setting.scenario.problem.all_metrics()
+        self._components = {m.name: m.component for m in metrics if m.component is not None}
+        self._finals = {metric.name for metric in metrics if metric.final}
+        self._predictions = _sound(algorithm.predict(self._plan, steps))
         self.step = 0
         self.overflowed = False
 
@@ -106,6 +106,9 @@ class Logbook:
         scores = score_alive(self._world, steps, block, self._view, self._alive)
         if self._has_one_opinion:
             scores.pop(DISAGREEMENT.name, None)
+        if self._components:
+            centre = living(block.estimate, self._alive).mean(axis=-2)
+            scores |= {name: centre[..., index] for name, index in self._components.items()}
         table = np.array(list(scores.values()))
         sound = (abs(table) < _OVERFLOW).all(axis=(0, 2))
         self.overflowed = not sound.all()
@@ -124,9 +127,11 @@ class Logbook:
         self._latest = None if self.overflowed else reports[-1]
         if steps[-1] >= self._tail and not self.overflowed:
             late = steps >= self._tail
-            self._tail_points += int(late.sum())
             for name, values in self._score_nodes(steps, block).items():
-                self._node_sums[name] = self._node_sums.get(name, 0) + values[late].sum(axis=0)
+                known = ~np.isnan(values[late])
+                total = values[late].sum(axis=0, where=known)
+                self._node_sums[name] = self._node_sums.get(name, 0) + total
+                self._node_points[name] = self._node_points.get(name, 0) + known.sum(axis=0)
 
     def _score_nodes(self, steps: Array, block: Report) -> Named:
         scores = self._world.score_nodes(steps, block, self._view)
@@ -138,11 +143,15 @@ class Logbook:
         self._flush()
         points, report = self._points, self._latest
         nodes: Named = {}
+        conclusions: Named = {}
         estimate = support = None
         if report is not None:
             steps = self._steps[points - 1 : points]
             nodes = self._node_means(steps, report)
             estimate = self._world.present(living(report.estimate, self._alive).mean(axis=(0, 1)))
+            survivors = report._replace(estimate=living(report.estimate, self._alive))
+            conclusions = self._algorithm.conclude(self._plan, int(steps[0]), survivors)
+            conclusions |= self._world.conclude(report)
             observed = self._world.observed(int(steps[0]), self._view)
             if report.support is not None and observed is not None:
                 support = (2 * observed + report.support[0]).astype(np.uint8)
@@ -156,19 +165,26 @@ class Logbook:
             estimate,
             support,
             self.overflowed,
+            _sound(conclusions),
         )
 
     def _node_means(self, steps: Array, latest: Report) -> Named:
         """In the form of `Track.nodes`."""
-        if self._tail_points:
-            values = {name: total / self._tail_points for name, total in self._node_sums.items()}
-        else:
-            scores = self._score_nodes(steps, stack_reports([latest]))
-            values = {name: score[0] for name, score in scores.items()}
+        scores = self._score_nodes(steps, stack_reports([latest]))
+        values = {name: score[0] for name, score in scores.items()}
+        for name in self._node_sums.keys() - self._finals:
+            points = self._node_points[name]
+            values[name] = self._node_sums[name] / np.where(points > 0, points, np.nan)
+        if self._alive is not None:
+            values = {name: np.where(self._alive, v, np.nan) for name, v in values.items()}
         return {
             name: np.stack([np.where(np.isnan(v), 0, v).mean(axis=0), 1 - np.isnan(v).mean(axis=0)])
             for name, v in values.items()
         }
+
+
+def _sound(figures: Named) -> Named:
+    return {name: values for name, values in figures.items() if (abs(values) < _OVERFLOW).all()}
 
 
 def stack_reports(reports: list[Report]) -> Report:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from sensornet.algorithms import Node
+from sensornet.algorithms import Node, Plan
 from sensornet.network.traffic import Traffic
 from sensornet.network.wiring import Wiring
 from sensornet.problems import Observation
@@ -21,14 +21,29 @@ class Setting:
             self.graphs = [network.draw(seed, 0)] * len(trials)
         self.wiring = Wiring.whole(self.graphs, network.weights)
         self.world = scenario.problem.draw(seed, trials, network.size)
+        self._starts = scenario.problem.starts(seed, trials)
         self.traffic = {
             contact: Traffic(scenario.links, contact, seed, trials, self.graphs)
             for contact in {algorithm.contact for algorithm in scenario.algorithms}
         }
 
     def node(self, only: int | None = None) -> Node:
-        initial = self.scenario.problem.initial_estimate()
-        return Node(self.scenario.network, self.graphs, initial, only)
+        scenario = self.scenario
+        return Node(
+            scenario.network,
+            scenario.problem,
+            self.graphs,
+            seed=scenario.seed,
+            trials=self.trials,
+            steps=scenario.steps,
+            starts=self._starts,
+            only=only,
+        )
+
+    @property
+    def plan(self) -> Plan:
+        scenario = self.scenario
+        return Plan(scenario.problem, scenario.network, scenario.links, self.graphs, self.world)
 
     def observations(self, nodes: Sequence[int]) -> Iterator[Sequence[Observation]]:
         """For each step, an observation per algorithm."""

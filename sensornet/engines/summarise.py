@@ -49,7 +49,7 @@ class Summariser:
             trials_done=tally.trials,
             seconds=round(seconds, 3),
             error=error,
-            metrics=list(scenario.problem.metrics),
+            metrics=scenario.problem.all_metrics(),
             problem=tally.facts,
             algorithms=algorithms,
             versions=library_versions(),
@@ -66,7 +66,7 @@ class Summariser:
             # An early blow-up that a decaying step size recovers from does not count.
             sound = np.ones(points, bool)
             for metric in problem.metrics:
-                if metric.power and metric.name in track.mean:
+                if metric.power and not metric.beside and metric.name in track.mean:
                     sound &= track.mean[metric.name] <= tally.ceiling
             if track.overflowed or not sound[-1]:
                 onset = int(np.flatnonzero(sound).max(initial=-1)) + 1
@@ -80,6 +80,9 @@ class Summariser:
             figures |= {name: round(values[-1]) for name, values in curves.counts.items()}
         if track.estimate is not None:
             figures |= _levels(curves, problem.metrics)
+            figures |= {name: values.tolist() for name, values in track.conclusions.items()}
+            if tally.progress == 1:
+                figures |= _convergence(figures, problem.metrics)
             figures["estimate"] = track.estimate.tolist()
         return curves, AlgorithmSummary(**figures)
 
@@ -100,13 +103,28 @@ class Summariser:
 
 def _levels(curves: Curves, metrics: tuple[Metric, ...]) -> dict[str, float]:
     late = curves.steps >= tail_start(int(curves.steps[-1]))
-    levels = {m: curves.mean[m.name][late].mean() for m in metrics if m.name in curves.mean}
+    levels = {
+        metric: curves.mean[metric.name][-1 if metric.final else late].mean()
+        for metric in metrics
+        if metric.name in curves.mean
+    }
     figures = {metric.key: float(metric.shown(level)) for metric, level in levels.items()}
     lead = metrics[0]
     if lead.power and lead in levels:
         settled = curves.mean[lead.name] <= 2 * levels[lead]
         figures["settling_step"] = int(curves.steps[settled.argmax()])
     return figures
+
+
+def _convergence(figures: dict[str, Any], metrics: tuple[Metric, ...]) -> dict[str, Any]:
+    """The verdict on an iteration whose answer is of no use until it has converged."""
+    for metric in metrics:
+        if metric.enough is not None and metric.key in figures:
+            if figures[metric.key] <= metric.enough:
+                return {"converged": True}
+            cause = f"{metric.key} is still above {metric.enough:g}; give it more steps"
+            return {"converged": False, "cause": cause}
+    return {}
 
 
 @cache

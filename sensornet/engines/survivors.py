@@ -3,7 +3,7 @@
 import numpy as np
 
 from sensornet.arrays import Array
-from sensornet.metrics import DISAGREEMENT
+from sensornet.metrics import DISAGREEMENT, DYNAMIC_REGRET, REGRET
 from sensornet.problems import Report, View, World
 
 
@@ -26,6 +26,9 @@ def score_alive(
     for name, values in world.score_nodes(steps, report, view).items():
         if name in scores and np.isfinite(scores[name]).all():
             counted = alive & ~np.isnan(values)
+            if name in (REGRET.name, DYNAMIC_REGRET.name):
+                scores[name] = values.max(axis=-1, where=counted, initial=-np.inf)
+                continue
             total = np.where(counted, values, 0).sum(axis=-1)
             scores[name] = total / np.maximum(counted.sum(axis=-1), 1)
     return scores

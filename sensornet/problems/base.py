@@ -3,14 +3,22 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import repeat
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Annotated, Any, Literal, ClassVar, NamedTuple, Self
 
 import numpy as np
+from pydantic import SerializeAsAny, model_validator
 
 from sensornet.arrays import Array
+from sensornet.errors import SettingError
+from sensornet.geometry.choice import one_of
+from sensornet.geometry.region import Region
+from sensornet.geometry.sets import CONSTRAINTS, Box, Constraint
 from sensornet.metrics import Metric
-from sensornet.model import Kinds, Model
+from sensornet.model import LIST, ONE, ONE_OR_LIST, Kinds, Model, Number
+from sensornet.problems.transforms import Domain, transform
+from sensornet.randomness import stream
 
 
 @dataclass
@@ -25,6 +33,10 @@ class Observation:
 
         Only observations without a known truth give one. It is NaN for a node without a reading.
         """
+        return None
+
+    def entry(self, estimate: Array) -> Array | None:
+        """What playing the estimate from before this step adds to `Report.ledger`, (..., W)."""
         return None
 
     def split(self) -> list[Self]:
@@ -55,6 +67,10 @@ class Report(NamedTuple):
     """Its detection threshold, (..., 1)."""
     prediction_error: Array | None = None
     """Filled in by the engine, from the observation and the estimate before the step."""
+    evaluations: Array | None = None
+    """How often it has evaluated its cost or its gradient, (..., 1)."""
+    ledger: Array | None = None
+    """Filled in by the engine: the sum of `Observation.entry` over all steps so far, (..., W)."""
 
 
 class World(ABC):
@@ -86,6 +102,10 @@ class World(ABC):
         """Numbers about the draw that belong in the summary, averaged over the trials."""
         return {}
 
+    def conclude(self, report: Report) -> dict[str, Array]:
+        """Vectors and matrices for the summary, from the last report; averaged over the trials."""
+        return {}
+
     def observed(self, step: int, view: View) -> Array | None:
         """The true support in the first trial, boolean (node, L), if the problem has one."""
         return None
@@ -99,6 +119,19 @@ class Problem(Model):
     """The `[problem]` table. A subclass with a default `kind` can be named in scenarios."""
 
     kind: str
+    constraint: Annotated[SerializeAsAny[Constraint], one_of(CONSTRAINTS)] | None = None
+    """The set that estimates must stay in, such as `{ kind = "box", lower = 0, upper = 1 }`.
+
+    The kinds are `box`, `ball`, `simplex`, `halfspaces` and `sphere`.
+    """
+    start: (
+        Annotated[Annotated[Literal["random"], ONE] | Annotated[list[Number], LIST], ONE_OR_LIST]
+        | None
+    ) = None
+    """Every node's first estimate, moved to the nearest point of the constraint; by default 0.
+
+    `"random"` draws one point in each trial, uniformly from a `box` constraint.
+    """
 
     provides: ClassVar[type[Observation]]
     metrics: ClassVar[tuple[Metric, ...]]
@@ -116,9 +149,63 @@ class Problem(Model):
     @abstractmethod
     def draw(self, seed: int, trials: Sequence[int], nodes: int) -> World: ...
 
-    def initial_estimate(self) -> Array:
-        """Where every node starts, shape (L,), in the nodes' coordinates."""
+    @model_validator(mode="after")
+    def _check_constraint_and_start(self) -> Self:
+        if (self.constraint is None and self.start is None) or not self.dimension:
+            return self
+        if isinstance(self.start, list) and len(self.start) != self.dimension:
+            raise SettingError("start", f"has {len(self.start)} entries; give {self.dimension}")
+        try:
+            if self.constraint is not None:
+                self.constraint.check_length(self.dimension)
+        except SettingError as error:
+            raise SettingError(f"constraint.{error.key}", error.reason) from None
+        box = self.constraint
+        is_bounded = isinstance(box, Box) and box.diameter(self.dimension) < np.inf
+        if self.start == "random" and not is_bounded:
+            raise SettingError("start", "'random' needs a box constraint with lower and upper")
+        return self
+
+    @property
+    def region(self) -> Region:
+        """The constraint, in the nodes' coordinates."""
+        if self._basis == "time":
+            return Region(self.constraint)
+        forward = partial(transform, domain=self._basis)
+        return Region(self.constraint, rotation=(partial(forward, inverse=True), forward))
+
+    @property
+    def _basis(self) -> Domain:
+        """Nodes work in the transform domain of a problem that has one."""
+        return getattr(self, "domain", "time")
+
+    def default_start(self) -> Array:
         return np.zeros(self.dimension)
+
+    def initial_estimate(self) -> Array:
+        """Where every node starts unless that is random, (L,), in the nodes' coordinates."""
+        start = np.array(self.start) if isinstance(self.start, list) else self.default_start()
+        return self.region.project(transform(start, self._basis))
+
+    def starts(self, seed: int, trials: Sequence[int]) -> Array:
+        """Where the nodes of each trial start, (trial, 1, L)."""
+        shape = (1, self.dimension)
+        if self.start != "random" or not isinstance(self.constraint, Box):
+            return np.broadcast_to(self.initial_estimate(), (len(trials), *shape))
+        lower, upper = self.constraint.limits
+        drawn = [stream(seed, trial, "start").uniform(lower, upper, shape) for trial in trials]
+        return transform(np.array(drawn), self._basis)
+
+    def component_titles(self) -> list[str]:
+        """Names for the estimate's components, if their curves are to be kept and drawn."""
+        return []
+
+    def all_metrics(self) -> list[Metric]:
+        curves = [
+            Metric(f"estimate_{index}", title, component=index)
+            for index, title in enumerate(self.component_titles())
+        ]
+        return [*self.metrics, *curves]
 
     def check_size(self, nodes: int) -> None:
         """Raise `SettingError` if a per-node key does not fit the network."""

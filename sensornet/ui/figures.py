@@ -135,7 +135,7 @@ FIGURES: dict[str, Callable[[Outcome], Figure | None]] = {
 
 
 @contextmanager
-def _paper_style() -> Iterator[None]:
+def paper_style() -> Iterator[None]:
     with mpl.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield
@@ -144,7 +144,7 @@ def _paper_style() -> Iterator[None]:
 def draw(outcome: Outcome, name: str) -> Figure:
     if name not in FIGURES:
         raise InputError(f"no figure {name!r}; {suggest(name, FIGURES)}")
-    with _paper_style():
+    with paper_style():
         figure = FIGURES[name](outcome)
     if figure is None:
         raise InputError(f"this run has nothing to show in a {name!r} figure")
@@ -157,7 +157,7 @@ def save_figures(outcome: Outcome, folder: Path, formats: Sequence[str]) -> list
         if suffix not in FORMATS:
             raise InputError(f"no figure format {suffix!r}; {suggest(suffix, FORMATS)}")
     paths = []
-    with _paper_style():
+    with paper_style():
         for name, make in FIGURES.items():
             if (figure := make(outcome)) is None:
                 continue

@@ -62,7 +62,7 @@ def _columns(summary: Summary, shown: dict[str, AlgorithmSummary]) -> list[_Colu
         return _Column(title, [style.compact(count(a)) for a in shown.values()], extra)
 
     columns: list[_Column] = []
-    for metric in summary.metrics:
+    for metric in (metric for metric in summary.metrics if metric.component is None):
         cells = [style.figure(metric, _value(summary, label, metric)) for label in shown]
         title = _SHORT_TITLES.get(metric, metric.title) + " dB" * metric.power
         if not columns:
@@ -111,4 +111,6 @@ def closing_report(summary: Summary, width: int) -> RenderableType:
         if algorithm.status == "diverged":
             step, cause = algorithm.diverged_at, algorithm.cause
             lines.append(Text(f"{label} diverged at step {step}: {cause}", "red"))
+        elif algorithm.cause:
+            lines.append(Text(f"{label} has not converged: {algorithm.cause}", "yellow"))
     return Group(*lines)
