@@ -76,7 +76,7 @@ class KeyedDraws:
         self._keys: dict[str, Array] = {}
 
     def uniform(self, purpose: str, count: Array | int, width: int) -> Array:
-        """In [0, 1), shape (..., width). `count` is the step, or a counter (..., 1) of one's own."""
+        """In [0, 1), shape (..., width). `count` is the step, or any counter (..., 1)."""
         if purpose not in self._keys:
             ids = self._ids
             keys = [link_keys(self._seed, trial, purpose, ids, 0 * ids) for trial in self._trials]

@@ -3,7 +3,16 @@
 from importlib import import_module
 from pkgutil import iter_modules
 
-from sensornet.algorithms.base import ALGORITHMS, Algorithm, Inbox, Message, PerLink, Plan, Review, Round
+from sensornet.algorithms.base import (
+    ALGORITHMS,
+    Algorithm,
+    Inbox,
+    Message,
+    PerLink,
+    Plan,
+    Review,
+    Round,
+)
 from sensornet.algorithms.lms import Lms
 from sensornet.algorithms.node import Node
 from sensornet.problems import Report

@@ -83,8 +83,8 @@ def derivative(function: Function, point: Array, spacing: float = 1e-4) -> Array
 
 
 def solve(matrix: Array, vector: Array) -> Array:
-    """The shortest x that best fits A x = b, so a singular A is no error. NaN if A is not finite."""
-    is_finite = np.isfinite(matrix).all(axis=(-2, -1), keepdims=True)
+    """The shortest x that best fits A x = b, so A may be singular. NaN if A is not finite."""
+    is_finite = np.asarray(np.isfinite(matrix).all(axis=(-2, -1), keepdims=True))
     inverse = np.linalg.pinv(np.where(is_finite, matrix, 0), 1e-12)
     return np.where(is_finite[..., 0], np.vecdot(inverse, vector[..., None, :]), np.nan)
 
