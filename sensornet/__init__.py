@@ -7,16 +7,27 @@ if TYPE_CHECKING:
     from sensornet.api import run, run_async
     from sensornet.errors import InputError
     from sensornet.loading import load
+    from sensornet.plugins import load_plugins
     from sensornet.results import Result, load_result
     from sensornet.scenario import Scenario
 
-__all__ = ["InputError", "Result", "Scenario", "load", "load_result", "run", "run_async"]
+__all__ = [
+    "InputError",
+    "Result",
+    "Scenario",
+    "load",
+    "load_plugins",
+    "load_result",
+    "run",
+    "run_async",
+]
 
 _HOMES = {
     "InputError": "errors",
     "Result": "results",
     "Scenario": "scenario",
     "load": "loading",
+    "load_plugins": "plugins",
     "load_result": "results",
     "run": "api",
     "run_async": "api",

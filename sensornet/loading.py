@@ -1,7 +1,8 @@
 """From a file or a shipped name, with overrides, to a `Scenario` or a clear refusal."""
 
+import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,14 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from sensornet import files
 from sensornet.errors import InputError, SettingError, suggest
 from sensornet.overrides import apply_override
 from sensornet.scenario import Scenario
 
 MAX_FILE_BYTES = 32 * 2**20
 _MOST_FAULTS = 8
+FILE_KEYS = ("network.file", "network.delivery", "problem.file")
 
 
 def shipped() -> dict[str, Path]:
@@ -45,17 +48,55 @@ def load(source: str | PathLike[str], overrides: Mapping[str, Any] | None = None
 
     `overrides` maps dotted keys to values, like `--set`. Bad input raises `InputError`.
     """
+    return next(load_each(source, [overrides or {}]))
+
+
+def load_each(
+    source: str | PathLike[str], variations: Iterable[Mapping[str, Any]]
+) -> Iterator[Scenario]:
+    """A scenario for each set of overrides. The files are read only once."""
     try:
         path = locate(source)
         table = {"name": path.stem, **_read(path, source)}
     except OSError as error:
         raise InputError(f"{source}: cannot read it: {error.strerror}") from None
-    try:
-        for key, value in (overrides or {}).items():
-            apply_override(table, key, value)
-        return validate(table)
-    except InputError as error:
-        raise InputError("\n".join(f"{source}: {x}" for x in str(error).splitlines())) from None
+    folder = files.Folder(path.parent)
+    for overrides in variations:
+        varied = dict(table)
+        try:
+            for key, value in overrides.items():
+                apply_override(varied, key, _from_here(value) if key in FILE_KEYS else value)
+            with files.coming_from(folder):
+                scenario = validate(varied)
+        except InputError as error:
+            lines = (f"{source}: {line}" for line in str(error).splitlines())
+            raise InputError("\n".join(lines)) from None
+        yield scenario
+
+
+def _from_here(name: Any) -> Any:
+    """A path typed on the command line starts from the working directory, if it is there."""
+    if isinstance(name, str | Path) and os.path.isfile(name):  # noqa: PTH113 (never raises)
+        return str(Path(name).absolute())
+    return name
+
+
+def to_portable(scenario: Scenario) -> dict[str, Any]:
+    """Plain JSON values that hold the scenario and its files' contents, but no path."""
+    contents = {**scenario.network.file_contents(), **scenario.problem.file_contents()}
+    return {
+        "scenario": scenario.model_dump(mode="json", exclude_none=True, context="portable"),
+        "files": {key: held.model_dump(mode="json") for key, held in contents.items()},
+    }
+
+
+def from_portable(portable: Any) -> Scenario:
+    """The reverse of `to_portable`. It opens no file and imports no code, whatever it is given."""
+    match portable:
+        case {"scenario": dict(table), "files": dict(contents)}:
+            with files.coming_from(files.Inlined(contents)):
+                return validate(table)
+    raise InputError("a portable scenario is a table with the keys 'scenario' and 'files'")
 
 
 def _read(path: Path, source: object) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The base of every table in a scenario, and the kinds of value that tables hold."""
 
 import unicodedata
+from collections.abc import Mapping
 from typing import Annotated, Any, Generic, TypeVar
 
 import numpy as np
@@ -43,6 +44,10 @@ class Model(BaseModel):
             if key not in cls.model_fields:
                 raise SettingError(str(key), f"unknown key; {suggest(key, cls.model_fields)}")
         return {key: _plain(value) for key, value in table.items()}
+
+    def file_contents(self) -> Mapping[str, BaseModel]:
+        """What it read from files, by the dotted key that names each."""
+        return {}
 
 
 def _plain(value: Any) -> Any:
@@ -106,7 +111,10 @@ class Kinds(dict[str, type[M]], Generic[M]):
             return
         known = self.get(kind)
         # The same name again is a notebook cell that ran twice.
-        if known is None or known.__qualname__ == model.__qualname__:
+        if known is None or (
+            known.__qualname__ == model.__qualname__
+            and (known.__module__ == model.__module__ or not _is_shipped(known))
+        ):
             self[kind] = model
         elif not issubclass(model, known):
             raise TypeError(f"kind {kind!r} is taken by {known.__module__}.{known.__qualname__}")
@@ -118,5 +126,12 @@ class Kinds(dict[str, type[M]], Generic[M]):
         if kind is None:
             raise SettingError("kind", f"missing; choose from {', '.join(sorted(self))}")
         if not isinstance(kind, str) or kind not in self:
-            raise SettingError("kind", f"unknown kind {kind!r}; {suggest(kind, sorted(self))}")
+            hint = f"{suggest(kind, sorted(self))} (a kind of your own needs --plugin FILE)"
+            raise SettingError("kind", f"unknown kind {kind!r}; {hint}")
+        if missing := sorted(self[kind].__abstractmethods__):
+            raise SettingError("kind", f"{self[kind].__name__} must define {', '.join(missing)}")
         return self[kind].model_validate(table)
+
+
+def _is_shipped(model: type) -> bool:
+    return model.__module__.startswith("sensornet.")

@@ -155,6 +155,8 @@ def load(folder: Path) -> Outcome:
             raise InputError(f"{folder}: is in format {summary['format']}; upgrade sensornet")
         overview = Summary.model_validate(summary)
         settings = tomllib.loads((folder / "scenario.toml").read_text("utf-8-sig"))
+        if missing := {"network", "problem", "algorithms"} - settings.keys():
+            raise ValueError(f"scenario.toml has no {min(missing)}")
         with np.load(folder / "arrays.npz") as file:
             arrays = dict(file)
         graph = _under(arrays, "graph/")

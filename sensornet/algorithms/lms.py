@@ -3,6 +3,7 @@
 import numpy as np
 
 from sensornet.algorithms.base import Algorithm
+from sensornet.algorithms.node import Node
 from sensornet.arrays import Array
 from sensornet.network import Links, Network
 from sensornet.problems import Linear, Problem, Regression, View
@@ -23,7 +24,13 @@ class Lms(Algorithm):
     def view(self) -> View:
         return View(self.observe_all)
 
-    def adapt(self, estimate: Array, step: int, observation: Regression) -> Array:
+    def step_at(self, node: Node, step: int, observation: Regression) -> float | Array:
+        """The node's mu in this step: a number, or shape (..., 1)."""
+        return value_at(self.step_size, step)
+
+    def adapt(
+        self, estimate: Array, step: int, observation: Regression, node: Node | None = None
+    ) -> Array:
         """x + mu u (d - u.x), with x and u of shape (..., L)."""
         gain = value_at(self.step_size, step) * observation.residual(estimate)
         adapted: Array = gain * observation.regressor

@@ -3,11 +3,17 @@
 from sensornet.cli import options
 
 
-def check(scenario: options.Source, /, *, settings: options.Settings = None) -> None:
+def check(
+    scenario: options.Source,
+    /,
+    *,
+    settings: options.Settings = None,
+    plugins: options.Plugins = None,
+) -> None:
     """Validate a scenario, and say what would run and what looks wrong."""
     from sensornet.diagnosis import outline
 
-    loaded, warnings = options.load_checked(scenario, settings)
+    loaded, warnings = options.load_checked(scenario, settings, plugins)
     for line in outline(loaded):
         print(line)
     for warning in warnings:

@@ -1,9 +1,10 @@
 """`sensornet list`."""
 
+from sensornet.cli import options
 from sensornet.cli.output import console
 
 
-def listing() -> None:
+def listing(*, plugins: options.Plugins = None) -> None:
     """Show the shipped scenarios, the algorithms and the problems."""
     import tomllib
 
@@ -12,7 +13,10 @@ def listing() -> None:
 
     from sensornet.algorithms import ALGORITHMS
     from sensornet.loading import shipped
+    from sensornet.plugins import load_plugins
     from sensornet.problems import PROBLEMS
+
+    load_plugins(plugins)
 
     def headline(model: type) -> str:
         return (model.__doc__ or "").strip().partition("\n")[0]

@@ -19,6 +19,14 @@ Settings = Annotated[
         help="Change a key, as KEY=VALUE: a dotted key and a TOML value. Repeatable.",
     ),
 ]
+Plugins = Annotated[
+    list[Path] | None,
+    Parameter(
+        name="--plugin",
+        json_list=False,
+        help="A Python file with your own algorithms or problems. Repeatable.",
+    ),
+]
 Pace = Annotated[float | None, Parameter(help="Steps per second; 0 for full speed.")]
 Out = Annotated[Path, Parameter(help="The folder in which to make the run's own folder.")]
 Json = Annotated[bool, Parameter(help="Print the summary as JSON, and nothing else.")]
@@ -27,12 +35,16 @@ Figures = Annotated[
 ]
 
 
-def load_checked(source: str, settings: list[str] | None) -> tuple["Scenario", list[str]]:
+def load_checked(
+    source: str, settings: list[str] | None, plugins: list[Path] | None = None
+) -> tuple["Scenario", list[str]]:
     """The scenario with `--set` applied, and the warnings about it."""
     from sensornet.diagnosis import diagnose
     from sensornet.loading import load
     from sensornet.overrides import parse_override
+    from sensornet.plugins import load_plugins
 
+    load_plugins(plugins)
     scenario = load(source, dict(map(parse_override, settings or [])))
     try:
         return scenario, diagnose(scenario)

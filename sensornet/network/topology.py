@@ -75,6 +75,10 @@ class Network(Model):
     def is_random(self) -> bool:
         return self.topology in _DENSITY
 
+    def warnings(self) -> list[str]:
+        """What was left out of its files."""
+        return []
+
     def unused_keys(self) -> list[str]:
         """Keys that are set, but that only other topologies read."""
         others = {key for keys in _KEYS.values() for key in keys} - set(_KEYS[self.topology])

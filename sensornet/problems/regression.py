@@ -24,6 +24,16 @@ class Regression(Observation):
         residual: Array = self.measurement - dot(self.regressor, estimate)
         return residual
 
+    def cost(self, estimate: Array) -> Array:
+        """(d - u.x)^2 / 2, shape (..., 1)."""
+        cost: Array = self.residual(estimate) ** 2 / 2
+        return cost
+
+    def gradient(self, estimate: Array) -> Array:
+        """-(d - u.x) u, shape (..., L)."""
+        gradient: Array = -self.residual(estimate) * self.regressor
+        return gradient
+
 
 @dataclass
 class Reading(Regression):

@@ -1,0 +1,95 @@
+"""Users' own algorithms and problems. Only the user names them: a scenario never can."""
+
+import hashlib
+import linecache
+import sys
+import traceback
+from collections.abc import Iterable
+from functools import cache
+from importlib.metadata import entry_points
+from importlib.util import decode_source
+from os import PathLike
+from pathlib import Path
+from types import ModuleType
+from typing import NamedTuple
+
+from sensornet.errors import InputError
+
+ENTRY_POINTS = "sensornet.plugins"
+
+
+class Plugin(NamedTuple):
+    """A plug-in file's text, which is what workers are given: they may not share the disk."""
+
+    path: str
+    source: str
+
+    @property
+    def module(self) -> str:
+        return f"sensornet_plugin_{hashlib.sha256(self.source.encode()).hexdigest()[:16]}"
+
+    def install(self) -> None:
+        if self.module in sys.modules:
+            return
+        module = sys.modules[self.module] = ModuleType(self.module)
+        module.__file__ = self.path
+        # So that a traceback from a worker shows the lines.
+        lines = self.source.splitlines(keepends=True)
+        linecache.cache[self.path] = (len(self.source), None, lines, self.path)
+        try:
+            exec(compile(self.source, self.path, "exec"), vars(module))
+        except BaseException:
+            del sys.modules[self.module]
+            raise
+
+
+_loaded: dict[str, Plugin] = {}
+
+
+def load_plugins(paths: Iterable[str | PathLike[str]] | None = None) -> None:
+    """Run these Python files, and installed packages' `sensornet.plugins` entry points.
+
+    The algorithms and problems that they define can then be named in scenarios.
+    """
+    _load_entry_points()
+    for path in [paths] if isinstance(paths, str | PathLike) else paths or ():
+        file = Path(path).expanduser().absolute()
+        try:
+            plugin = Plugin(str(file), decode_source(file.read_bytes()))
+        except OSError as error:
+            raise InputError(f"{path}: cannot read the plug-in: {error.strerror}") from None
+        except (SyntaxError, ValueError):
+            raise InputError(f"{path}: is not Python source in UTF-8") from None
+        # Run afresh even if seen before, so that its kinds are the ones in force.
+        sys.modules.pop(plugin.module, None)
+        try:
+            plugin.install()
+        except Exception as error:
+            raise InputError(f"{path}: {_explain(error, plugin)}") from error
+        _loaded[plugin.module] = plugin
+
+
+def plugins_of(models: Iterable[object]) -> list[Plugin]:
+    """The files that define these objects' classes."""
+    modules = {base.__module__ for model in models for base in type(model).__mro__}
+    return [plugin for module, plugin in _loaded.items() if module in modules]
+
+
+@cache
+def _load_entry_points() -> None:
+    for entry in entry_points(group=ENTRY_POINTS):
+        try:
+            entry.load()
+        except Exception as error:
+            raise InputError(
+                f"the installed plug-in {entry.name!r} ({entry.value}) failed to load: "
+                f"{type(error).__name__}: {error}; repair or uninstall its package"
+            ) from error
+
+
+def _explain(error: Exception, plugin: Plugin) -> str:
+    if isinstance(error, SyntaxError) and error.filename == plugin.path:
+        return f"line {error.lineno}: {type(error).__name__}: {error.msg}"
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [f"line {frame.lineno}: " for frame in frames if frame.filename == plugin.path]
+    return f"{''.join(lines[-1:])}{type(error).__name__}: {error}"
