@@ -9,6 +9,7 @@ from sensornet.metrics import Metric
 FORMAT = 1
 
 State = Literal["waiting", "running", "paused", "finished", "diverged", "interrupted", "failed"]
+Health = Literal["awaited", "up", "slow", "down"]
 
 # A support map's cell is 2 * (observed) + (claimed).
 UNSEEN, FALSE_ALARM, MISS, HIT = range(4)
@@ -42,6 +43,8 @@ class AlgorithmSummary(Public):
     """Dropped by the scenario's `links.drop`."""
     messages_saved: int = 0
     """Never sent, because the link was silent."""
+    messages_missed: int = 0
+    """Lost for real, because a node was down."""
     bytes_sent: int = 0
     """The messages' arrays, without any transport's overhead."""
     estimate: list[float] | None = None
@@ -50,6 +53,17 @@ class AlgorithmSummary(Public):
     def figure(self, metric: Metric) -> float | None:
         value = self.__pydantic_extra__.get(metric.key)
         return value if isinstance(value, float) else None
+
+
+class Fault(Public):
+    """Something that really happened to remote nodes."""
+
+    trial: int
+    step: int
+    nodes: str
+    """Such as `0-4,7`."""
+    event: Literal["down", "rejoined"]
+    reason: str | None = None
 
 
 class Summary(Public):
@@ -73,6 +87,25 @@ class Summary(Public):
     """Facts about the draw, averaged over trials."""
     algorithms: dict[str, AlgorithmSummary]
     versions: dict[str, str]
+    transport: str | None = None
+    """For a run on sockets: `websocket`, `http` or both."""
+    disturbed: bool = False
+    """Whether real faults made the numbers differ from the simulation's."""
+    faults: list[Fault] | None = None
+    frames_refused: int | None = None
+
+    def disturbance(self) -> str | None:
+        """The real faults, in a line each."""
+        if not self.disturbed:
+            return None
+        faults = self.faults or []
+        lines = [
+            f"  {f'trial {fault.trial}, ' * (self.trials > 1)}step {fault.step:,}: "
+            f"nodes {fault.nodes} {fault.event}" + (f" ({fault.reason})" if fault.reason else "")
+            for fault in faults[:10]
+        ]
+        lines += ["  and more, listed in summary.json"] * (len(faults) > 10)
+        return "\n".join(["Disturbed by real faults, so not the simulation's numbers:", *lines])
 
 
 class History(Public):
@@ -82,12 +115,22 @@ class History(Public):
     curves: dict[str, list[float]]
 
 
+class NodeStatus(Public):
+    id: int
+    health: Health
+    via: str | None = None
+    """`local`, `websocket` or `http`."""
+    algorithms: dict[str, dict[str, float]]
+    """Per algorithm, this node's own metrics: the latest, or in the last tenth their mean."""
+
+
 class Status(Summary):
     """The summary so far, and what a live view needs besides."""
 
     step: int
     progress: float
     """The share of all the work that is done."""
+    nodes: list[NodeStatus] | None = None
     history: dict[str, History] | None = None
     support: dict[str, list[str]] | None = None
     """Per algorithm, a string per node with a digit per component, from the first trial.

@@ -12,6 +12,7 @@ from sensornet.schedules import value_at
 
 # Keeps 0/0 away when the data are exactly zero.
 _TINY = 1e-300
+_UNKNOWN = 1e200
 # A residual this far below the measurement's power is rounding error, not information.
 _ROUNDING = 1e-24
 
@@ -26,6 +27,8 @@ class Detector(NamedTuple):
     window_gain: Array
     regressor_power: Array
     residual_power: Array
+    steps: Array
+    """Its own count, since a node may restart in mid-run."""
 
 
 class State(NamedTuple):
@@ -54,7 +57,7 @@ class ImatAuto(Lms):
 
     def start(self, node: Node) -> State:
         vector, scalar = node.zeros(), node.zeros(1)
-        detector = Detector(vector, vector, scalar + np.inf, scalar + 1, scalar, scalar)
+        detector = Detector(vector, vector, scalar + _UNKNOWN, scalar + 1, scalar, scalar, scalar)
         return State(detector, vector, vector + _TINY, vector, scalar == 0)
 
     def round(self, node: Node, state: State, step: int, observation: Regression) -> Round[State]:
@@ -63,7 +66,8 @@ class ImatAuto(Lms):
         leak = np.minimum(2 * speed, np.maximum(state.was_heard, detector.window_gain))
         weight = _significance(node, detector, state.estimate, leak)
         # When the variance leaps the world has changed, and the old weights overstate their case.
-        kept = (1 - leak) * np.minimum(2 * state.detector.variance / detector.variance, 1) ** 2
+        variance = detector.variance
+        kept = (1 - leak) * (np.minimum(2 * state.detector.variance, variance) / variance) ** 2
         inbox = yield {
             "weighted": kept * state.weighted + weight * detector.average,
             "weight": kept * state.weight + weight,
@@ -76,8 +80,8 @@ class ImatAuto(Lms):
     ) -> tuple[Detector, Array]:
         """The next detector, and g."""
         regressor, length = observation.regressor, node.length
-        power = last.regressor_power
-        power = power + (dot(regressor, regressor) / length - power) / min(step, 50)
+        power, steps = last.regressor_power, last.steps + 1
+        power = power + (dot(regressor, regressor) / length - power) / np.minimum(steps, 50)
         mu = value_at(self.step_size, step)
         # A lone filter is fastest at half its stability limit, so a larger step gains nothing.
         step_size = mu / np.maximum(1, mu * (length + 2) * power)
@@ -85,7 +89,7 @@ class ImatAuto(Lms):
         error = observation.residual(last.filter)
         adapted = last.filter + (step_size * error) * regressor
         surprise = error**2 + _ROUNDING * observation.measurement**2 - last.residual_power
-        residual_power = last.residual_power + np.maximum(2 * speed, 1 / step) * surprise
+        residual_power = last.residual_power + np.maximum(2 * speed, 1 / steps) * surprise
         filter_variance = step_size * residual_power / 2 + _TINY
 
         gap = adapted - last.average
@@ -96,7 +100,7 @@ class ImatAuto(Lms):
         gain = np.minimum(np.maximum(widened, speed * np.maximum(excess, 0.1)), 1)
         variance = filter_variance * gain / (gain + speed)
         average = last.average + gain * gap
-        return Detector(adapted, average, variance, gain, power, residual_power), speed
+        return Detector(adapted, average, variance, gain, power, residual_power, steps), speed
 
     def report(self, state: State) -> Report:
         average, threshold = state.detector.average, 4 * np.sqrt(state.detector.variance)
@@ -112,7 +116,7 @@ class ImatAuto(Lms):
 
 def _significance(node: Node, detector: Detector, estimate: Array, leak: Array) -> Array:
     """The weight that a node adds for each component of its average, (..., L)."""
-    score = detector.average**2 * (1 / detector.variance)
+    score: Array = detector.average**2 * (1 / detector.variance)
     # Six deviations are never noise. Asking nine of the network's value lets all of a component's
     # observers qualify together, so that those who happen to read it high are not favoured.
     is_sure = (score > 36) & (estimate**2 > 81 * detector.variance)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from sensornet.engines.crew import Crew
-from sensornet.engines.post import Mail, PostOffice, payload_bytes
+from sensornet.engines.mail import Mail
+from sensornet.engines.post import PostOffice
 from sensornet.engines.recorder import Recorder, stack_reports
 from sensornet.engines.setting import Setting
 from sensornet.engines.watcher import Watcher
@@ -23,7 +24,7 @@ def simulate(scenario: Scenario, trials: Sequence[int], watcher: Watcher) -> Tal
 async def _run(setting: Setting, watcher: Watcher) -> Tally:
     scenario = setting.scenario
     nodes = range(scenario.network.size)
-    contacts = [algorithm.contact for algorithm in scenario.algorithms]
+    script = scenario.links.script(len(nodes))
     post = PostOffice(setting, (len(nodes),))
     recorder = Recorder(setting)
     observations = setting.observations(nodes)
@@ -38,10 +39,11 @@ async def _run(setting: Setting, watcher: Watcher) -> Tally:
                 logbook = recorder.logbooks[index]
                 logbook.count(step - 1, payloads[index])
                 if logbook.is_due:
-                    logbook.record(stack_reports([crew.report(index)]))
+                    alive = script.alive(step - 1)
+                    logbook.record(stack_reports([crew.report(index)]), alive)
             if not sensed or not watcher.may_continue(recorder):
                 break
             messages = {index: crew.message(index) for index in recorder.active}
-            payloads = {index: payload_bytes(message) for index, message in messages.items()}
-            mail = {i: post.deliver(step, contacts[i], message) for i, message in messages.items()}
+            payloads = {index: post.payload(index, message) for index, message in messages.items()}
+            mail = {i: post.deliver(step, i, message) for i, message in messages.items()}
     return recorder.tally()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sensornet.engines.post import PostOffice, payload_bytes
+from sensornet.engines.post import PostOffice
 from sensornet.engines.recorder import Recorder
 from sensornet.engines.runner import Runner
 from sensornet.engines.setting import Setting
@@ -18,19 +18,19 @@ from sensornet.tally import Tally
 def simulate(scenario: Scenario, trials: Sequence[int], watcher: Watcher) -> Tally:
     setting = Setting(scenario, trials)
     node = setting.node()
-    runners = [Runner(algorithm, node) for algorithm in scenario.algorithms]
-    contacts = [algorithm.contact for algorithm in scenario.algorithms]
+    script = scenario.links.script(scenario.network.size)
+    runners = [Runner(algorithm, node, script) for algorithm in scenario.algorithms]
     post = PostOffice(setting, node.shape)
     recorder = Recorder(setting)
     observations = setting.observations(range(scenario.network.size))
     for step, sensed in zip(range(1, scenario.steps + 1), observations, strict=False):
         for index in recorder.active:
             message = runners[index].begin(step, sensed[index])
-            report = runners[index].finish(post.deliver(step, contacts[index], message))
+            report = runners[index].finish(post.deliver(step, index, message))
             logbook = recorder.logbooks[index]
-            logbook.count(step, payload_bytes(message))
+            logbook.count(step, post.payload(index, message))
             if logbook.is_due:
-                logbook.record(report)
+                logbook.record(report, script.alive(step))
         if not watcher.may_continue(recorder):
             break
     return recorder.tally()

@@ -8,7 +8,7 @@ import numpy as np
 
 from sensornet.algorithms import Message, PerLink, Report
 from sensornet.arrays import Array
-from sensornet.engines.post import Mail
+from sensornet.engines.mail import Mail
 from sensornet.engines.recorder import stack_reports
 from sensornet.engines.runner import Runner
 from sensornet.engines.setting import Setting
@@ -85,8 +85,9 @@ class Crew:
         self._loop = asyncio.get_running_loop()
         self._next: asyncio.Future[_Turn] = self._loop.create_future()
         algorithms = self._setting.scenario.algorithms
+        script = self._setting.scenario.links.script(self._setting.scenario.network.size)
         nodes = [self._setting.node(node) for node in self._nodes]
-        runners = [[Runner(algorithm, node) for algorithm in algorithms] for node in nodes]
+        runners = [[Runner(algorithm, node, script) for algorithm in algorithms] for node in nodes]
         self._tasks = [
             asyncio.create_task(self._live(place, runners[place]), name=f"node {node}")
             for place, node in enumerate(self._nodes)

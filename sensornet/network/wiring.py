@@ -41,6 +41,20 @@ class Wiring:
             None if weights[0] is None else np.concatenate([w for w in weights if w is not None]),
         )
 
+    def by_link(self, receivers: Array | None = None) -> tuple[Array, "Wiring"]:
+        """The links into some receivers (in rising order), and a wiring for just those.
+
+        Its table has a row per receiver and then one per link, for values that differ by link.
+        """
+        receivers = np.arange(self.size) if receivers is None else receivers
+        degrees = np.diff(self.bounds)[receivers]
+        places = np.repeat(np.arange(len(receivers)), degrees)
+        ranks = np.arange(len(places))
+        links = ranks + (self.bounds[receivers] - (np.cumsum(degrees) - degrees))[places]
+        weights = None if self.weights is None else self.weights[links]
+        rows = len(receivers)
+        return links, Wiring(1, rows, rows + len(links), rows + ranks, places, weights)
+
     @property
     def size(self) -> int:
         return self.trials * self.rows
