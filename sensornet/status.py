@@ -35,8 +35,10 @@ class AlgorithmSummary(Public):
     settling_step: int | None = None
     """The first step at which the leading metric is within 3 dB of its final level."""
     diverged_at: int | None = None
+    converged: bool | None = None
+    """For iterations such as Sinkhorn: whether the run ended close enough to its answer."""
     cause: str | None = None
-    """The likely cause of divergence."""
+    """The likely cause of divergence, or of not converging."""
     messages_sent: int = 0
     messages_delivered: int = 0
     messages_lost: int = 0

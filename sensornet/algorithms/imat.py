@@ -73,7 +73,7 @@ class Imat(Lms):
         return State(node.zeros(), node.zeros(), support, node.zeros(1), horizons + 1, horizons)
 
     def round(self, node: Node, state: State, step: int, observation: Regression) -> Round[State]:
-        adapted = self.adapt(state.local, step, observation)
+        adapted = self.adapt(state.local, step, observation, node)
         threshold = self.beta1 * math.exp(-step / self.tau) + self.beta0
         support = abs(adapted) > threshold
         unseen = ~support

@@ -8,7 +8,6 @@ from sensornet.algorithms.node import Node
 from sensornet.arrays import Array, dot
 from sensornet.network import Links, Network
 from sensornet.problems import Problem, Regression, Report
-from sensornet.schedules import value_at
 
 # Keeps 0/0 away when the data are exactly zero.
 _TINY = 1e-300
@@ -82,7 +81,7 @@ class ImatAuto(Lms):
         regressor, length = observation.regressor, node.length
         power, steps = last.regressor_power, last.steps + 1
         power = power + (dot(regressor, regressor) / length - power) / np.minimum(steps, 50)
-        mu = value_at(self.step_size, step)
+        mu = self.step_at(node, step, observation)
         # A lone filter is fastest at half its stability limit, so a larger step gains nothing.
         step_size = mu / np.maximum(1, mu * (length + 2) * power)
         speed = step_size * power

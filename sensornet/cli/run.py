@@ -14,6 +14,7 @@ def run(
     *,
     engine: Literal["auto", "agents", "batch"] = "auto",
     settings: options.Settings = None,
+    plugins: options.Plugins = None,
     jobs: int | None = None,
     pace: options.Pace = None,
     out: options.Out = Path("runs"),
@@ -33,7 +34,7 @@ def run(
     from sensornet.engines.simulation import Simulation
     from sensornet.storage import check_writable
 
-    loaded, warnings = options.load_checked(scenario, settings)
+    loaded, warnings = options.load_checked(scenario, settings, plugins)
     screen = console(stderr=json)
     pace = pace_for(loaded, pace, screen)
     simulation = Simulation(loaded, engine, jobs, pace)

@@ -18,10 +18,13 @@ class Runner:
         self._script = None if algorithm.contact == "everyone" else script
         self._state = self._first_state = algorithm.start(node)
         self._estimate = algorithm.report(self._state).estimate
+        self._ledger: Array | None = None
 
-    def begin(self, step: int, observation: Observation) -> Message:
-        """Run the round up to its message."""
-        self._condition = self._script.at(step) if self._script else None
+    def begin(self, step: int, observation: Observation, now: int | None = None) -> Message:
+        """Run the round up to its message. `now` is the scenario's step, if not the node's own."""
+        self._condition = self._script.at(now or step) if self._script else None
+        if (entry := observation.entry(self._estimate)) is not None:
+            self._ledger = entry if self._ledger is None else self._ledger + entry
         self._error = observation.prediction_error(self._estimate)
         self._round = self._algorithm.round(self._node, self._state, step, observation)
         is_generator = isinstance(self._round, GeneratorType)
@@ -37,7 +40,9 @@ class Runner:
             self._state = self._after(self._condition, end.value) if self._condition else end.value
             report = self._algorithm.report(self._state)
             self._estimate = report.estimate
-            return report if self._error is None else report._replace(prediction_error=self._error)
+            if self._error is None and self._ledger is None:
+                return report
+            return report._replace(prediction_error=self._error, ledger=self._ledger)
         raise self._misuse()
 
     def _after(self, condition: Condition, new: Any) -> Any:

@@ -12,6 +12,7 @@ from sensornet.status import Status
 from sensornet.ui import style
 
 _FRAME = "bright_black"
+_GREY = "#606060"
 
 
 def has_curves(status: Status, metric: Metric) -> bool:
@@ -20,11 +21,17 @@ def has_curves(status: Status, metric: Metric) -> bool:
 
 def chart(status: Status, metric: Metric, width: int, height: int) -> Text:
     """Every algorithm's curve of one metric, in `height` lines of `width` cells."""
+    names = [other for other in status.metrics if other.beside == metric.name] + [metric]
     series = [
-        (style.colour(index), np.array(history.steps), np.array(history.curves[metric.key]))
+        (
+            style.colour(index) if shown is metric else _GREY,
+            np.array(history.steps),
+            np.log10(np.maximum(curve, 1e-17)) if metric.log else np.array(curve),
+        )
+        for shown in names
         for index, history in enumerate((status.history or {}).values())
-        if history.curves.get(metric.key)
-    ] or [("#808080", np.array([-status.steps]), np.zeros(1))]
+        if (curve := history.curves.get(shown.key))
+    ] or [(_GREY, np.array([-status.steps]), np.zeros(1))]
     colours, steps, values = zip(*series, strict=True)
     rows, everything = height - 2, np.concatenate(values)
     top, per_row, every = _scale(float(everything.min()), float(everything.max()), rows)
