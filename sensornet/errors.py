@@ -1,6 +1,6 @@
 """Errors that are the user's to fix."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -27,3 +27,7 @@ def suggest(word: object, choices: Iterable[str]) -> str:
     if nearest:
         return f"did you mean {nearest[0]!r}?"
     return f"choose from {', '.join(choices)}"
+
+
+def listed(items: Sequence[str], most: int = 8) -> str:
+    return ", ".join([*items[:most], *["..."] * (len(items) > most)])

@@ -4,9 +4,11 @@ A scenario that came from another machine brings its files' contents, and can op
 """
 
 import base64
+import hashlib
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cached_property
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, TypeVar
 
@@ -58,8 +60,12 @@ class Contents(BaseModel):
     notes: list[str] = []
     """What was left out on reading it."""
 
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()
+
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Contents) and self.model_dump() == other.model_dump()
+        return isinstance(other, Contents) and self.digest == other.digest
 
 
 C = TypeVar("C", bound=Contents)

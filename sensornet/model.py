@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Mapping
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 from pydantic import (
@@ -43,19 +43,19 @@ class Model(BaseModel):
         for key in table:
             if key not in cls.model_fields:
                 raise SettingError(str(key), f"unknown key; {suggest(key, cls.model_fields)}")
-        return {key: _plain(value) for key, value in table.items()}
+        return {key: plain(value) for key, value in table.items()}
 
-    def file_contents(self) -> Mapping[str, BaseModel]:
+    def file_contents(self) -> Mapping[str, Any]:
         """What it read from files, by the dotted key that names each."""
         return {}
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """Let code pass arrays and tuples where a file has lists."""
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     return value
 
 
@@ -104,6 +104,17 @@ M = TypeVar("M", bound=Model)
 
 class Kinds(dict[str, type[M]], Generic[M]):
     """The models that a table may choose with its `kind` key."""
+
+    _all: ClassVar[list["Kinds[Any]"]] = []
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._all.append(self)
+
+    @classmethod
+    def under(cls, base: type) -> dict[str, Any]:
+        """The kinds, of any table, that derive from `base`."""
+        return {k: m for kinds in cls._all for k, m in kinds.items() if issubclass(m, base)}
 
     def register(self, model: type[M]) -> None:
         kind = model.model_fields["kind"].default

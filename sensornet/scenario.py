@@ -7,10 +7,14 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
 from sensornet.algorithms import ALGORITHMS, Algorithm
+from sensornet.algorithms.combining import Combining
 from sensornet.errors import SettingError
 from sensornet.model import Count, Index, Model, Name, Positive
 from sensornet.network import Links, Network
-from sensornet.problems import PROBLEMS, Problem
+from sensornet.network.clock import Clock
+from sensornet.network.weights import NODE_RULES
+from sensornet.problems import PROBLEMS, Linear, Problem
+from sensornet.problems.recorded import Recorded
 
 MAX_STEPS = 10**9
 MAX_TRIALS = 10**6
@@ -28,13 +32,14 @@ class Scenario(Model):
     seed: Annotated[Index, Field(lt=2**63)] = 0
     """Decides every random number."""
     steps: Annotated[Count, Field(le=MAX_STEPS)]
-    """Rounds in each trial."""
+    """Rounds in each trial. A `recorded` problem ends sooner if its readings do."""
     trials: Annotated[Count, Field(le=MAX_TRIALS)] = 1
     """Independent runs to average. A random graph, the masks and the target are redrawn in each."""
     pace: Positive | None = None
     """Steps per second while the live dashboard is showing; otherwise it has no effect."""
     network: Network
     links: Links = Field(default_factory=Links)
+    clock: Clock = Field(default_factory=Clock)
     problem: Annotated[SerializeAsAny[Problem], BeforeValidator(PROBLEMS.build)]
     algorithms: Annotated[
         list[Annotated[SerializeAsAny[Algorithm], BeforeValidator(ALGORITHMS.build)]],
@@ -50,7 +55,10 @@ class Scenario(Model):
             )
         with _within("links"):
             self.links.check_size(self.network.size)
+        with _within("clock"):
+            self.clock.check_fit(self.network.size, {a.label: a.contact for a in self.algorithms})
         with _within("problem"):
+            self._join_tables()
             self.problem.check_size(self.network.size)
         for index, algorithm in enumerate(self.algorithms):
             with _within(f"algorithms.{index}"):
@@ -70,7 +78,31 @@ class Scenario(Model):
                         f"choose from {', '.join(sorted(fitting))}",
                     )
                 algorithm.check_fit(self.problem, self.network)
+            weights = self.network.weights
+            is_able = isinstance(algorithm, Combining) or algorithm.contact in (
+                "nobody",
+                "everyone",
+            )
+            if weights in NODE_RULES and not is_able:
+                raise SettingError(
+                    "network.weights",
+                    f"{algorithm.label!r} cannot use {weights!r} weights; move weights = "
+                    f'"{weights}" to the diffusion algorithms that should',
+                )
         return self
+
+    def _join_tables(self) -> None:
+        """Tell the problem and the network what each needs to know of the other tables."""
+        problem, names, steps = self.problem, None, self.steps
+        if isinstance(problem, Linear):
+            problem = problem.clocked(self.clock.mode == "lock-step")
+        if isinstance(problem, Recorded):
+            roster = self.network.roster()
+            problem = problem.placed_on(roster)
+            steps = min(steps, problem.last_step)
+            if (roster.places_of(problem.names) < 0).any():
+                names = problem.names
+        vars(self).update(problem=problem, network=self.network.calling(names), steps=steps)
 
     @property
     def labels(self) -> list[str]:
@@ -78,7 +110,7 @@ class Scenario(Model):
 
     @property
     def default_engine(self) -> Literal["agents", "batch"]:
-        return "agents" if self.trials == 1 else "batch"
+        return "agents" if self.trials == 1 or self.clock.mode == "free" else "batch"
 
     def describe(self) -> str:
         """One line for a heading."""

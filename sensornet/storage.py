@@ -8,8 +8,10 @@ import tempfile
 import tomllib
 import uuid
 import zipfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from itertools import count, repeat
 from pathlib import Path
 from typing import Any
@@ -39,11 +41,15 @@ def check_writable(out: Path) -> None:
 
 
 def save(outcome: Outcome, out: Path) -> Path:
+    return new_folder(out, outcome.overview.name, partial(_write, outcome))
+
+
+def new_folder(out: Path, name: str, write: Callable[[Path], None]) -> Path:
     draft = out / f".saving-{uuid.uuid4().hex}"
     draft.mkdir(parents=True)
     try:
-        _write(outcome, draft)
-        stem = f"{safe_name(outcome.overview.name)}-{datetime.now():%Y%m%d-%H%M%S}"
+        write(draft)
+        stem = f"{safe_name(name)}-{datetime.now():%Y%m%d-%H%M%S}"
         for attempt in count(1):
             folder = out / (stem if attempt == 1 else f"{stem}-{attempt}")
             try:
@@ -75,10 +81,13 @@ def _write(outcome: Outcome, folder: Path) -> None:
             for label, c in curves
         },
     )
-    ids = np.arange(outcome.graph.nodes)
+    graph = outcome.graph
+    ids = {"node": np.array(graph.names or range(graph.nodes), object)}
+    if graph.labels:
+        ids["label"] = np.array(graph.labels, object)
     write_table(
         folder / "nodes.csv",
-        {label: {"node": ids, **_columns(metrics, c.nodes, {})} for label, c in curves if c.nodes},
+        {label: {**ids, **_columns(metrics, c.nodes, {})} for label, c in curves if c.nodes},
     )
     # Last, so that a folder with a summary is whole.
     (folder / "summary.json").write_text(summary_json(outcome.overview), "utf-8")
@@ -95,6 +104,8 @@ def _arrays(outcome: Outcome) -> dict[str, Array]:
         "graph/edges": graph.edges,
         "graph/directed": np.array(graph.directed),
         "graph/positions": graph.positions,
+        "graph/names": np.array(graph.names) if graph.names else None,
+        "graph/labels": np.array(graph.labels) if graph.labels else None,
     }
     for index, curves in enumerate(outcome.curves.values()):
         arrays |= {f"{index}/steps": curves.steps, f"{index}/support": curves.support}
@@ -128,7 +139,13 @@ def write_table(path: Path, tables: dict[str, dict[str, Array]]) -> None:
 
 
 def _cells(values: Array) -> Iterable[str]:
-    return ["" if value != value else f"{value:.12g}" for value in values.tolist()]
+    return map(cell, values.tolist())
+
+
+def cell(value: str | float | None) -> str:
+    if isinstance(value, str):
+        return as_cell(value)
+    return "" if value is None or value != value else f"{value:.12g}"
 
 
 def as_cell(text: str) -> str:
@@ -159,13 +176,10 @@ def load(folder: Path) -> Outcome:
             raise ValueError(f"scenario.toml has no {min(missing)}")
         with np.load(folder / "arrays.npz") as file:
             arrays = dict(file)
-        graph = _under(arrays, "graph/")
         return Outcome(
             overview,
             settings,
-            Graph.from_edges(
-                int(graph["nodes"]), graph["edges"], bool(graph["directed"]), graph.get("positions")
-            ),
+            _graph(_under(arrays, "graph/")),
             {
                 label: _curves(_under(arrays, f"{n}/"))
                 for n, label in enumerate(overview.algorithms)
@@ -175,6 +189,13 @@ def load(folder: Path) -> Outcome:
         raise
     except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f"{folder}: the saved run is damaged or incomplete: {error}") from None
+
+
+def _graph(arrays: dict[str, Any]) -> Graph:
+    graph = Graph.from_edges(
+        int(arrays["nodes"]), arrays["edges"], bool(arrays["directed"]), arrays.get("positions")
+    )
+    return replace(graph, **{k: arrays[k].tolist() for k in ("names", "labels") if k in arrays})
 
 
 def _curves(arrays: dict[str, Any]) -> Curves:

@@ -1,13 +1,12 @@
 from typing import Literal
 
 from sensornet.algorithms.base import Round
-from sensornet.algorithms.lms import Lms
+from sensornet.algorithms.lms import Diffusion, State
 from sensornet.algorithms.node import Node
-from sensornet.arrays import Array
 from sensornet.problems import Regression
 
 
-class Atc(Lms):
+class Atc(Diffusion):
     """Adapt, then combine: conventional diffusion LMS.
 
     x_i = sum_j C[i, j] adapt_j(x_j), with x of shape (..., L).
@@ -15,6 +14,9 @@ class Atc(Lms):
 
     kind: Literal["atc"] = "atc"
 
-    def round(self, node: Node, state: Array, step: int, observation: Regression) -> Round[Array]:
-        inbox = yield {"estimate": self.adapt(state, step, observation)}
-        return inbox.mean("estimate")
+    def round(self, node: Node, state: State, step: int, observation: Regression) -> Round[State]:
+        estimate, trust = state
+        adapted = self.adapt(estimate, step, observation, node)
+        inbox = yield {"estimate": adapted}
+        combined, trust = self.combine(node, inbox, adapted, trust)
+        return node.project(combined), trust

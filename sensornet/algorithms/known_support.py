@@ -35,16 +35,17 @@ class KnownSupport(Lms):
         return View(self.observe_all, oracle=True)
 
     def check_fit(self, problem: Problem, network: Network) -> None:
+        super().check_fit(problem, network)
         if not isinstance(problem, Linear):
             raise SettingError("kind", "this oracle needs the true masks of a 'linear' problem")
 
     def start(self, node: Node) -> State:
-        return State(node.zeros(), node.zeros(), node.zeros())
+        return State(node.initial_estimate(), node.initial_estimate(), node.zeros())
 
     def round(self, node: Node, state: State, step: int, observation: Regression) -> Round[State]:
         gains, variance = observation.gains, observation.noise_variance
         assert gains is not None and variance is not None
-        adapted = self.adapt(state.local, step, observation)
+        adapted = self.adapt(state.local, step, observation, node)
         trust = gains / np.maximum(variance, _LEAST_VARIANCE)
         relayed = state.weight * (gains == 0)
         inbox = yield {

@@ -1,5 +1,6 @@
 """A drawn network, as arrays of links."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -22,6 +23,10 @@ class Graph:
     """Each link's measured chance of delivering a message."""
     presence: float = 1.0
     """The chance that a link exists in a given step."""
+    names: Sequence[str] | None = None
+    """The nodes' ids in the user's files. Without them, nodes go by their positions from 0."""
+    labels: Sequence[str] | None = None
+    """What a graph file calls the nodes besides. They need not differ."""
 
     @classmethod
     def from_edges(
@@ -34,6 +39,19 @@ class Graph:
             edges = np.concatenate([edges, edges[:, ::-1]])
         receivers, senders = np.divmod(np.unique(edges[:, 1] * nodes + edges[:, 0]), nodes)
         return cls(nodes, senders, receivers, directed, positions)
+
+    def name(self, node: int) -> str:
+        return self.names[node] if self.names else str(node)
+
+    def places_of(self, ids: Sequence[str]) -> Array:
+        """The position of each id, or -1. Labels serve as ids if more of them match."""
+        found = []
+        for known in (self.names or map(str, range(self.nodes)), self.labels or ()):
+            place: dict[str, int] = {}
+            for index, name in enumerate(known):
+                place[name] = -1 if name in place else index
+            found.append(np.array([place.get(name, -1) for name in ids], np.int64))
+        return max(found, key=lambda places: (places >= 0).sum())
 
     @property
     def edges(self) -> Array:

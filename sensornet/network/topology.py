@@ -2,15 +2,21 @@
 
 import math
 from dataclasses import replace
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from sensornet.errors import SettingError
-from sensornet.model import Count, Index, Model, Positive, Probability
+from sensornet import files
+from sensornet.errors import SettingError, listed
+from sensornet.files import FileName
+from sensornet.model import Count, Index, Model, Name, Positive, Probability
 from sensornet.network import generators
 from sensornet.network.graph import Graph
+from sensornet.network.graph_files import Format, format_of, read_graph
+from sensornet.network.link_tables import read_link_table
+from sensornet.network.sites import pairs_in_range, read_positions
+from sensornet.network.survey import Survey
 from sensornet.network.weights import Weights, check_weights
 from sensornet.randomness import stream
 
@@ -28,10 +34,18 @@ _KEYS = {
     "geometric": ("radius", "side"),
     "small-world": ("neighbours", "rewiring"),
     "edges": ("edges", "directed"),
+    "file": ("file", "format", "variable", "directed"),
+    "positions": ("file", "radius"),
 }
-_REQUIRED = {"erdos-renyi": "link_probability", "geometric": "radius", "edges": "edges"}
+_REQUIRED = {
+    "erdos-renyi": ("nodes", "link_probability"),
+    "geometric": ("nodes", "radius"),
+    "edges": ("edges",),
+    "file": ("file",),
+    "positions": ("file", "radius"),
+}
 # The random topologies, and the key that makes each better connected.
-_DENSITY = {"erdos-renyi": "link_probability", "geometric": "radius", "small-world": "neighbours"}
+RANDOM = {"erdos-renyi": "link_probability", "geometric": "radius", "small-world": "neighbours"}
 
 
 class Network(Model):
@@ -39,19 +53,25 @@ class Network(Model):
 
     topology: Literal[
         "ring", "line", "grid", "star", "complete", "erdos-renyi", "geometric", "small-world",
-        "edges",
+        "edges", "file", "positions",
     ]  # fmt: skip
     """A random one is drawn afresh in each trial, until it is connected."""
     nodes: Annotated[Count, Field(le=MAX_NODES)] | None = None
-    """How many nodes, numbered from 0. Only `edges` can do without it."""
+    """How many nodes, numbered from 0. `edges`, `file` and `positions` can do without it."""
     weights: Weights = "uniform"
-    """`uniform`, `metropolis`, or a matrix whose row i holds the weights that node i gives."""
+    """`uniform`, `metropolis`, or a matrix whose row i holds the weights that node i gives.
+
+    The diffusion family also takes `relative-variance` and `adaptive`.
+    """
     link_probability: Probability | None = None
     """For `erdos-renyi`: the chance that two nodes are linked."""
     fresh_each_step: bool = False
     """For `erdos-renyi`: draw a new graph at every step. It need not be connected."""
     radius: Positive | None = None
-    """For `geometric`: nodes at most this far apart are linked."""
+    """For `geometric` and `positions`: nodes at most this far apart are linked.
+
+    With longitudes and latitudes it is in km.
+    """
     side: Positive = 1.0
     """For `geometric`: the side of the square that the nodes are scattered on."""
     columns: Annotated[Count, Field(le=MAX_NODES)] | None = None
@@ -62,10 +82,29 @@ class Network(Model):
     """For `small-world`: the chance that a link is moved."""
     edges: list[Annotated[list[Index], Field(min_length=2, max_length=2)]] | None = None
     """For `edges`: pairs `[from, to]`. Repeats and self-loops are dropped."""
+    file: FileName | None = None
+    """For `file`, the graph. For `positions`, a table of id, x, y and perhaps z.
+
+    The path starts from the scenario file's folder.
+    """
+    format: Format | None = None
+    """For `file`, where its suffix and its shape do not tell.
+
+    `edges` has two ids a line, and `links` a sender, a receiver and a delivery probability.
+    """
+    variable: Name | None = None
+    """For a `.mat` file with several square matrices: the name of the adjacency matrix."""
+    delivery: FileName | None = None
+    """A table of sender, receiver and measured delivery probability, laid over any topology."""
     directed: bool = False
-    """For `edges`, `ring`, `line` and `erdos-renyi`: each link is one-way."""
+    """For `edges`, `file`, `ring`, `line` and `erdos-renyi`: each link is one-way."""
     allow_partition: bool = False
     """Run even if some nodes cannot reach others."""
+
+    _survey: Survey | None = None
+    _measured: Survey | None = None
+    _fixed: Graph | None = None
+    _names: list[str] | None = None
 
     @property
     def size(self) -> int:
@@ -73,11 +112,40 @@ class Network(Model):
 
     @property
     def is_random(self) -> bool:
-        return self.topology in _DENSITY
+        return self.topology in RANDOM
 
     def warnings(self) -> list[str]:
         """What was left out of its files."""
-        return []
+        found = [
+            f"{key}: {note}"
+            for key, survey in self.file_contents().items()
+            for note in survey.notes
+        ]
+        if self._measured and not self.is_random:
+            graph = self._named(self._generate(stream(0, 0, "graph")))
+            found += [f"network.delivery: {note}" for note in self._measured.mismatches(graph)]
+        return found
+
+    def file_contents(self) -> dict[str, Survey]:
+        held = {"network.file": self._survey, "network.delivery": self._measured}
+        return {key: survey for key, survey in held.items() if survey}
+
+    def roster(self) -> Graph:
+        """Its nodes and their ids, without links."""
+        return self._fixed or Graph.from_edges(self.size, np.empty(0))
+
+    def calling(self, names: list[str] | None) -> Self:
+        """A copy whose nodes go by these ids, unless its own file names them."""
+        copy = self.model_copy()
+        copy._names = names
+        return copy
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Network)
+            and vars(self) == vars(other)
+            and self.file_contents() == other.file_contents()
+        )
 
     def unused_keys(self) -> list[str]:
         """Keys that are set, but that only other topologies read."""
@@ -85,22 +153,53 @@ class Network(Model):
         defaults = type(self).model_fields
         return sorted(key for key in others if getattr(self, key) != defaults[key].default)
 
+    def model_post_init(self, context: Any) -> None:
+        for key in _REQUIRED.get(self.topology, ("nodes",)):
+            if getattr(self, key) is None and key == "nodes":
+                raise SettingError("nodes", "missing; say how many nodes there are")
+            if getattr(self, key) is None:
+                raise SettingError(key, f"missing; topology {self.topology!r} needs it")
+        if self.file and "file" in _KEYS[self.topology]:
+            self._read_file(self.file)
+        if self.delivery:
+            how = (read_link_table, "links", True)
+            self._measured = files.read("network.delivery", self.delivery, Survey, *how)
+            if self._measured.delivery is None:
+                raise SettingError("delivery", "holds no probabilities")
+
+    def _read_file(self, name: str) -> None:
+        if self.topology == "positions":
+            survey = files.read("network.file", name, Survey, read_positions)
+        else:
+            how = (format_of(name, self.format), self.directed, self.variable)
+            survey = files.read("network.file", name, Survey, read_graph, *how)
+        if survey.nodes > MAX_NODES:
+            raise SettingError("file", f"has {survey.nodes:,} nodes; the limit is {MAX_NODES:,}")
+        if self.nodes not in (None, survey.nodes):
+            raise SettingError(
+                "nodes", f"is {self.nodes}, but the file has {survey.nodes}; remove it"
+            )
+        edges = survey.edges if survey.delivery is None else survey.edges[survey.delivery > 0]
+        if self.topology == "positions":
+            edges = pairs_in_range(survey, self.radius or 0.0, MAX_LINKS)
+        graph = survey.graph(edges, self.directed or survey.directed)
+        if survey.delivery is not None:
+            graph = replace(graph, delivery=survey.measure(graph))
+        self._survey, self._fixed = survey, graph
+        # What the file settles reads like any other setting.
+        vars(self).update(nodes=graph.nodes, directed=graph.directed)
+
     @model_validator(mode="after")
     def _check(self) -> Self:
-        required = _REQUIRED.get(self.topology)
-        if required and getattr(self, required) is None:
-            raise SettingError(required, f"missing; topology {self.topology!r} needs it")
         if self.topology == "edges":
             highest = max((max(edge) for edge in self.edges or []), default=0)
             if highest >= (limit := self.nodes or MAX_NODES):
                 raise SettingError("edges", f"names node {highest}; ids run from 0 to {limit - 1}")
-        elif self.nodes is None:
-            raise SettingError("nodes", "missing; say how many nodes there are")
         if self.directed and "directed" not in _KEYS[self.topology]:
             raise SettingError("directed", f"topology {self.topology!r} has no one-way form")
         if (links := self._expected_links()) > MAX_LINKS:
             raise SettingError(
-                _DENSITY.get(self.topology, "nodes"),
+                RANDOM.get(self.topology, "nodes"),
                 f"gives about {links:,.0f} one-way links; lower it to get under {MAX_LINKS:,}",
             )
         if isinstance(self.weights, list) and self.is_random:
@@ -123,19 +222,37 @@ class Network(Model):
         # Many tries for a small graph, a quick refusal for a large one.
         tries = int(np.clip(1e6 / (self.size + self._expected_links()), 5, 2000))
         for _ in range(tries if self.is_random else 1):
-            graph = self._generate(rng)
+            graph = self._named(self._generate(rng))
             if self.allow_partition or graph.is_connected():
-                return graph
+                return self._with_measurements(graph)
         if self.is_random:
             raise SettingError(
-                f"network.{_DENSITY[self.topology]}",
+                f"network.{RANDOM[self.topology]}",
                 f"none of {tries} random graphs was connected; raise it, or set "
                 "network.allow_partition = true",
             )
+        key = {"edges": "edges", "file": "file", "positions": "radius"}.get(self.topology)
+        fix = "raise it" if key == "radius" else "link them" + " both ways" * graph.directed
         raise SettingError(
-            "network.edges" if self.topology == "edges" else "network.directed",
-            f"{describe_parts(graph)}; link them, or set network.allow_partition = true",
+            f"network.{key or 'directed'}",
+            f"{describe_parts(graph)}; {fix}, or set network.allow_partition = true",
         )
+
+    def _named(self, graph: Graph) -> Graph:
+        names = self._names
+        return replace(graph, names=names) if names and not graph.names else graph
+
+    def _with_measurements(self, graph: Graph) -> Graph:
+        if self._measured is None:
+            return graph
+        chances = self._measured.measure(graph)
+        if np.isnan(chances).all() and len(chances) and not self.is_random:
+            raise SettingError(
+                "network.delivery",
+                f"measures none of the links; use the network's ids, such as {graph.name(0)!r}",
+            )
+        before = 1.0 if graph.delivery is None else graph.delivery
+        return replace(graph, delivery=np.where(np.isnan(chances), before, chances))
 
     def _generate(self, rng: np.random.Generator) -> Graph:
         nodes = self.size
@@ -161,11 +278,10 @@ class Network(Model):
                 return generators.small_world(nodes, self.neighbours, self.rewiring, rng)
             case "edges":
                 return Graph.from_edges(nodes, np.array(self.edges), self.directed)
+            case "file" | "positions":
+                return self.roster()
 
 
 def describe_parts(graph: Graph) -> str:
-    def listed(items: list[str], most: int) -> str:
-        return ", ".join(items[:most] + ["..."] * (len(items) > most))
-
-    parts = ["{" + listed([str(n) for n in part[:9]], 8) + "}" for part in graph.components()]
+    parts = ["{" + listed([graph.name(n) for n in part[:9]]) + "}" for part in graph.components()]
     return f"the network falls into {len(parts)} components: {listed(parts, 6)}"

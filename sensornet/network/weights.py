@@ -9,8 +9,11 @@ from sensornet.errors import SettingError
 from sensornet.model import LIST, ONE, ONE_OR_LIST, Probability
 from sensornet.network.graph import Graph
 
+Rule = Literal["uniform", "metropolis", "relative-variance", "adaptive"]
+# These depend on the algorithm and the data, so the nodes work them out, not the engine.
+NODE_RULES = ("relative-variance", "adaptive")
 Weights = Annotated[
-    Annotated[Literal["uniform", "metropolis"], ONE] | Annotated[list[list[Probability]], LIST],
+    Annotated[Rule, ONE] | Annotated[list[list[Probability]], LIST],
     ONE_OR_LIST,
 ]
 
@@ -43,12 +46,19 @@ def metropolis(senders: Array, receivers: Array, degree: Array) -> Array:
     return weights
 
 
+def in_proportion(graph: Graph, trust: Array) -> Array:
+    """On each link, the sender's share of the trust (node,) in the receiver's neighbourhood."""
+    total = trust + np.bincount(graph.receivers, trust[graph.senders], graph.nodes)
+    weights: Array = trust[graph.senders] / total[graph.receivers]
+    return weights
+
+
 def link_weights(weights: Weights, graph: Graph) -> Array | None:
     """Each link's weight, or None where it depends on who is heard (`uniform`).
 
     A node keeps for itself whatever it does not give to the neighbours that it heard.
     """
-    if weights == "uniform":
+    if weights in ("uniform", *NODE_RULES):
         return None
     if weights == "metropolis":
         return metropolis(graph.senders, graph.receivers, graph.in_degree)

@@ -10,52 +10,29 @@ from sensornet import metrics
 from sensornet.arrays import Array
 from sensornet.errors import SettingError
 from sensornet.model import (
-    LIST,
-    ONE,
-    ONE_OR_LIST,
     Count,
-    Model,
     NonNegative,
-    Number,
     OneOrList,
     Probability,
     per_node,
 )
 from sensornet.problems.base import Problem, World
+from sensornet.problems.changes import MAX_LENGTH, Change, Masks, Vector
 from sensornet.problems.linear_world import Epoch, LinearWorld
 from sensornet.problems.masks import draw_masks
 from sensornet.problems.regression import Regression
+from sensornet.problems.sensors import Health, Sensors
+from sensornet.problems.signals import Regressors
 from sensornet.problems.transforms import Domain, transform
 from sensornet.randomness import stream
 
-MAX_LENGTH = 100_000
-
-Vector = Annotated[list[Number], Field(min_length=1, max_length=MAX_LENGTH)]
-Masks = list[list[Probability]]
-_Random = Annotated[Literal["random"], ONE]
-
-
-class Change(Model):
-    """A new target, new masks or both, from a given step on."""
-
-    step: Count
-    """The first step that is measured with the new values."""
-    target: Annotated[_Random | Annotated[Vector, LIST], ONE_OR_LIST] | None = None
-    """`"random"` for a fresh draw, or the new target."""
-    masks: Annotated[_Random | Annotated[Masks, LIST], ONE_OR_LIST] | None = None
-    """`"random"` for a fresh draw, or the new masks."""
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if self.target is None and self.masks is None:
-            raise ValueError('changes nothing; add target = "random" or masks = "random"')
-        return self
+Correlation = Annotated[float, Field(gt=-1, lt=1)]
 
 
 class Linear(Problem):
     """Each node measures a noisy projection of the part of the target that it can see.
 
-    Node i draws a white Gaussian regressor a and measures d = a.(T' D_i T w) + noise, where w is
+    Node i draws a Gaussian regressor a and measures d = a.(T' D_i T w) + noise, where w is
     the target, T the domain's orthonormal transform and D_i the node's diagonal mask.
     """
 
@@ -66,6 +43,17 @@ class Linear(Problem):
     """The deviation of the measurement noise: one number, or one per node."""
     regressor_std: OneOrList[NonNegative] = 1.0
     """The deviation of a regressor's entries: one number, or one per node."""
+    regressors: Regressors = "white"
+    """`white`: independent entries. `ar1`: a fresh stretch of an AR(1) signal in each step.
+
+    `delay-line`: the last L samples of one signal, as in an FIR filter.
+    """
+    correlation: OneOrList[Correlation] = 0.0
+    """For `ar1` and `delay-line`: between adjacent samples; one number, or one per node."""
+    impulse_probability: OneOrList[Probability] = 0.0
+    """The chance that an impulse adds to a measurement's noise: one number, or one per node."""
+    impulse_std: OneOrList[NonNegative] = 10.0
+    """The deviation of an impulse, which is Gaussian: one number, or one per node."""
     domain: Domain = "time"
     """The domain in which nodes see only part of the target."""
     observability: OneOrList[Probability] = 1.0
@@ -82,8 +70,17 @@ class Linear(Problem):
     """The deviation of a random target's normal entries."""
     sparsity: Probability = 0.0
     """The share of a random target's components, in `domain`, that are zero."""
+    drift_std: NonNegative = 0.0
+    """A random walk: the deviation of what each step adds to each of the target's components.
+
+    In a sparse target the zeros stay.
+    """
     changes: list[Change] = Field(default=[], max_length=1000)
     """Changes during the run, each a `[[problem.changes]]` table."""
+    theory: bool = False
+    """Work out the exact MSD of `alone`, `atc` and `cta`, and draw it over the simulated one."""
+
+    _is_lock_step: bool = True
 
     provides = Regression
     metrics = (
@@ -93,11 +90,32 @@ class Linear(Problem):
         metrics.PRECISION,
         metrics.RECALL,
         metrics.THRESHOLD,
+        metrics.THEORY_MSD,
     )
 
     @property
     def dimension(self) -> int:
         return self.length or len(self.target or [])
+
+    @property
+    def is_lock_step(self) -> bool:
+        """Whether the scenario's nodes step together, as theory assumes."""
+        return self._is_lock_step
+
+    def clocked(self, is_lock_step: bool) -> Self:
+        copy = self.model_copy()
+        copy._is_lock_step = is_lock_step
+        return copy
+
+    def sensors(self, nodes: int) -> Sensors:
+        keys = Sensors._fields[1:]
+        return Sensors(self.regressors, *(per_node(k, getattr(self, k), nodes) for k in keys))
+
+    def noise_variance(self, nodes: int) -> Array:
+        """Each node's at the start, with its impulses; shape (node,)."""
+        steady = per_node("noise_std", self.noise_std, nodes) ** 2
+        variance: Array = (steady + self.sensors(nodes).impulse_variance)[:, 0]
+        return variance
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -110,6 +128,12 @@ class Linear(Problem):
             raise SettingError("attenuation", "must be [low, high] with 0 < low <= high <= 1")
         if not np.any(self.observability):
             raise SettingError("observability", "is 0, so no node sees anything; raise it")
+        if self.regressors == "white" and np.any(self.correlation):
+            raise SettingError(
+                "regressors", "is 'white'; a correlation needs 'ar1' or 'delay-line'"
+            )
+        if self.regressors == "ar1" and "correlation" not in self.model_fields_set:
+            raise SettingError("correlation", "missing; 'ar1' needs one, such as 0.9")
         return self
 
     def _given(self, name: str) -> list[tuple[str, list[Any]]]:
@@ -119,8 +143,11 @@ class Linear(Problem):
         return [(key, value) for key, value in values.items() if isinstance(value, list)]
 
     def check_size(self, nodes: int) -> None:
-        for key in ("noise_std", "regressor_std", "observability"):
+        for key in ("noise_std", "observability", *Sensors._fields[1:]):
             per_node(key, getattr(self, key), nodes)
+        for index, change in enumerate(self.changes):
+            if max(change.nodes or [0]) >= nodes:
+                raise SettingError(f"changes.{index}.nodes", f"node ids run from 0 to {nodes - 1}")
         for key, masks in self._given("masks"):
             if len(masks) != nodes or any(len(row) != self.dimension for row in masks):
                 raise SettingError(key, f"must have {nodes} rows of {self.dimension} gains")
@@ -164,23 +191,19 @@ class Linear(Problem):
         targets = [stream(seed, trial, "target") for trial in trials]
         masks = [stream(seed, trial, "masks") for trial in trials]
         epochs: list[Epoch] = []
+        sound = np.ones((nodes, 1))
+        health = Health(per_node("noise_std", self.noise_std, nodes), sound, 0 * sound)
+        target, gains, redrawn = np.empty(0), np.empty(0), 0.0
         for change in [start, *sorted(self.changes, key=lambda change: change.step)]:
-            target, gains, redrawn = epochs[-1][1:] if epochs else (np.empty(0), np.empty(0), 0.0)
+            health = change.apply(health)
             if change.target is not None:
                 target = np.stack([self._draw_target(change.target, rng) for rng in targets])
             if change.masks is not None:
                 drawn = [self._draw_gains(change.masks, nodes, rng) for rng in masks]
                 gains = np.stack([gains for gains, _ in drawn])
                 redrawn = float(np.mean([redrawn for _, redrawn in drawn]))
-            epochs.append(Epoch(change.step, target, gains, redrawn))
-        return LinearWorld(
-            seed,
-            trials,
-            epochs,
-            self.domain,
-            per_node("regressor_std", self.regressor_std, nodes),
-            per_node("noise_std", self.noise_std, nodes),
-        )
+            epochs.append(Epoch(change.step, target, gains, redrawn, health))
+        return LinearWorld(seed, trials, epochs, self.domain, self.sensors(nodes), self.drift_std)
 
     def _draw_target(self, given: list[float] | str, rng: np.random.Generator) -> Array:
         """Shape (1, L), in the transform domain."""

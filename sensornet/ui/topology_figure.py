@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 
 from sensornet.arrays import Array
 from sensornet.network.graph import Graph
+from sensornet.network.topology import RANDOM
 from sensornet.outcome import Outcome
 
 _MOST_LABELLED = 60
@@ -15,7 +16,8 @@ _MOST_DRAWN_LINKS = 50_000
 
 def topology_figure(outcome: Outcome) -> Figure:
     graph = outcome.graph
-    places = _places(graph, outcome.settings["network"]["topology"])
+    topology = outcome.settings["network"]["topology"]
+    places = _places(graph, topology)
     figure = Figure(figsize=(4, 4))
     axes = figure.add_subplot()
     edges = graph.edges
@@ -26,12 +28,19 @@ def topology_figure(outcome: Outcome) -> Figure:
         for start, end in ends:
             arrow = {"arrowstyle": "-|>", "color": "#777", "lw": 0, "shrinkB": 8}
             axes.annotate("", tuple(end), tuple(start), arrowprops=arrow)
-    size = 170 if is_small else max(0.5, 4000 / graph.nodes)
+    names = [label or graph.name(n) for n, label in enumerate(graph.labels or [""] * graph.nodes)]
+    fits_inside = is_small and max(map(len, names)) <= 3
+    size = 170 if fits_inside else min(30, max(0.5, 4000 / graph.nodes))
     axes.scatter(places[:, 0], places[:, 1], s=size, color="#2c7bb6", lw=0, zorder=2)
-    if is_small:
-        for node, (x, y) in enumerate(places):
-            axes.text(x, y, str(node), color="white", size=7, ha="center", va="center_baseline")
-    which = ", first trial" if outcome.overview.trials > 1 else ""
+    for name, (x, y) in zip(names, places, strict=True) if is_small else ():
+        if fits_inside:
+            axes.text(x, y, name, color="white", size=7, ha="center", va="center_baseline")
+        else:
+            points = 7 if graph.nodes <= 20 else 4.5
+            axes.annotate(
+                name[:20], (x, y), (0, 4), textcoords="offset points", ha="center", size=points
+            )
+    which = ", first trial" if outcome.overview.trials > 1 and topology in RANDOM else ""
     axes.set_title(f"{graph.nodes:,} nodes, {len(edges):,} links{which}")
     axes.set_aspect("equal", adjustable="datalim")
     axes.margins(0.07)

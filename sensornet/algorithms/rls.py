@@ -1,0 +1,99 @@
+from typing import Annotated, Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from sensornet.algorithms.base import Round
+from sensornet.algorithms.combining import Combining, Trust
+from sensornet.algorithms.node import Node
+from sensornet.arrays import Array, dot
+from sensornet.errors import SettingError
+from sensornet.model import Positive, Probability, per_node
+from sensornet.network import Network
+from sensornet.network.links import Contact
+from sensornet.problems import Linear, Problem, Regression, View
+
+_MAX_VALUES = 20_000_000
+# Forgetting stops where P has grown this much, as it would for ever along a direction that the
+# regressors never take.
+_MOST_GROWTH = 1e6
+
+
+class State(NamedTuple):
+    estimate: Array
+    trust: Trust
+    inverse: Array
+    """P, shape (..., L, L)."""
+
+
+class Rls(Combining):
+    """Diffusion with recursive least squares as each node's filter.
+
+    With x and u of shape (..., L), P of shape (..., L, L) and the forgetting factor lambda:
+
+        k = P u / (lambda + u.P u);  psi = x + k (d - u.x);  P = (P - k u' P) / lambda
+        x_i = sum_j C[i, j] psi_j
+
+    Only psi travels. A node without a reading leaves P as it is.
+    """
+
+    kind: Literal["rls"] = "rls"
+    forgetting: Annotated[Probability, Field(gt=0)] = 0.99
+    """lambda. The filter remembers about `1 / (1 - forgetting)` readings; 1 forgets nothing."""
+    initial_variance: Positive = 100.0
+    """P starts as this times the identity: the larger, the less the start counts."""
+    cooperate: bool = True
+    """With `false`, each node works alone and sends nothing."""
+    observe_all: bool = False
+    """A baseline: the same regressors and noise, without the masks."""
+
+    needs = Regression
+
+    @property
+    def contact(self) -> Contact:
+        return "neighbours" if self.cooperate else "nobody"
+
+    @property
+    def view(self) -> View:
+        return View(self.observe_all)
+
+    def check_fit(self, problem: Problem, network: Network) -> None:
+        super().check_fit(problem, network)
+        if (values := network.size * problem.dimension**2) > _MAX_VALUES:
+            raise SettingError(
+                "kind",
+                f"'rls' keeps nodes times length squared, {values:,} values; the limit is "
+                f"{_MAX_VALUES:,}, so use 'atc' with normalized = true",
+            )
+
+    def noise_gain(self, problem: Linear, nodes: int) -> Array:
+        power = per_node("regressor_std", problem.regressor_std, nodes)[:, 0] ** 2
+        gain: Array = 1 / np.maximum(power, 1e-60)
+        return gain
+
+    def start(self, node: Node) -> State:
+        inverse = node.zeros(1)[..., None] + self.initial_variance * np.eye(node.length)
+        return State(node.initial_estimate(), self.first_trust(node), inverse)
+
+    def round(self, node: Node, state: State, step: int, observation: Regression) -> Round[State]:
+        estimate, trust, inverse = state
+        regressor = observation.regressor
+        direction = (inverse @ regressor[..., None])[..., 0]
+        size = np.einsum("...ii->...", inverse)[..., None] / node.length
+        forgets = regressor.any(axis=-1, keepdims=True) & (
+            size < _MOST_GROWTH * self.initial_variance
+        )
+        forgetting = np.where(forgets, self.forgetting, 1.0)
+        scale = forgetting + abs(dot(regressor, direction))
+        adapted = estimate + direction * (observation.residual(estimate) / scale)
+        # One vector times itself keeps P exactly symmetric, without which RLS drifts apart.
+        half = direction / np.sqrt(scale)
+        inverse = inverse - half[..., :, None] * half[..., None, :]
+        inverse *= 1 / forgetting[..., None]
+        inbox = yield {"estimate": adapted} if self.cooperate else {}
+        if self.cooperate:
+            adapted, trust = self.combine(node, inbox, adapted, trust)
+        return State(adapted, trust, inverse)
+
+    def divergence_cause(self, problem: Problem) -> str:
+        return "the forgetting factor is probably too small for the problem's length"

@@ -1,0 +1,1 @@
+"""What analysis predicts, to draw beside what a run measures."""
