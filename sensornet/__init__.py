@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from sensornet.plugins import load_plugins
     from sensornet.results import Result, load_result
     from sensornet.scenario import Scenario
+    from sensornet.sweeps import sweep
 
 __all__ = [
     "InputError",
@@ -20,6 +21,7 @@ __all__ = [
     "load_result",
     "run",
     "run_async",
+    "sweep",
 ]
 
 _HOMES = {
@@ -31,6 +33,7 @@ _HOMES = {
     "load_result": "results",
     "run": "api",
     "run_async": "api",
+    "sweep": "sweeps",
 }
 
 

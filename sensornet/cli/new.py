@@ -32,11 +32,22 @@ def new(name: str, /, *, source: Annotated[str | None, Parameter(name="--from")]
     # With no name of its own, the scenario goes by its file's.
     text = re.sub(r"(?m)^(name|description) = .*\n", "", template.read_text("utf-8"))
     path = Path(name if name.lower().endswith(".toml") else f"{name}.toml")
+    # A shipped scenario's data files lie beside it, and must lie beside the copy.
+    data = {
+        path.parent / name: (template.parent / name).read_bytes()
+        for name in re.findall(r'(?m)^(?:file|delivery) = "([^"]+)"', text)
+    }
+    for copy, content in data.items():
+        if copy.exists() and not (copy.is_file() and copy.read_bytes() == content):
+            raise InputError(f"{copy}: exists already, and the example needs that name; move it")
     try:
         with path.open("x", encoding="utf-8") as file:
             file.write(text)
+        for copy, content in data.items():
+            copy.write_bytes(content)
     except FileExistsError:
         raise InputError(f"{path}: exists already; choose another name") from None
     except OSError as error:
         raise InputError(f"{path}: cannot write it: {error.strerror}") from None
-    print(f"Wrote {path}. Run it with: sensornet run {shlex.quote(str(path))}")
+    written = ", ".join(map(str, [path, *data]))
+    print(f"Wrote {written}. Run it with: sensornet run {shlex.quote(str(path))}")

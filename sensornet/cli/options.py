@@ -27,6 +27,10 @@ Plugins = Annotated[
         help="A Python file with your own algorithms or problems. Repeatable.",
     ),
 ]
+Scheduler = Annotated[
+    str | None, Parameter(help="Run on the Dask cluster whose scheduler has this address.")
+]
+Fresh = Annotated[bool, Parameter(help="Start over, in place of resuming interrupted work.")]
 Pace = Annotated[float | None, Parameter(help="Steps per second; 0 for full speed.")]
 Out = Annotated[Path, Parameter(help="The folder in which to make the run's own folder.")]
 Json = Annotated[bool, Parameter(help="Print the summary as JSON, and nothing else.")]

@@ -1,16 +1,23 @@
-"""One run of a scenario on this machine."""
+"""One run of a scenario, on this machine or a cluster."""
 
 import threading
 import time
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Literal, get_args
 
 from sensornet.engines import agents, batch
+from sensornet.engines.checkpoint import Checkpoint
+from sensornet.engines.cluster import Cluster
+from sensornet.engines.fingerprint import fingerprint
+from sensornet.engines.pools import Pool, Processes, Task, Work
 from sensornet.engines.summarise import Summariser
-from sensornet.engines.trials import Trials, split_trials
+from sensornet.engines.trials import Trials, so_far, split_trials
 from sensornet.errors import InputError, suggest
 from sensornet.outcome import Outcome
 from sensornet.scenario import Scenario
 from sensornet.status import State, Status
+from sensornet.tally import Tally
 
 Engine = Literal["auto", "agents", "batch"]
 
@@ -20,8 +27,49 @@ _WORTH_WORKERS = 5e7
 _AGENT_COST = 1000
 
 
-class Simulation:
+class Background:
     """Runs in a thread of its own, so that the caller can watch it, stop it or run a loop."""
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+        self._ended = threading.Event()
+        self._started = self._stopped = time.monotonic()
+        self.error: Exception | None = None
+        self.notices: list[str] = []
+        """What the user should know before it starts."""
+        if isinstance(pool, Cluster) and not pool.workers:
+            self.notices.append("the Dask cluster has no workers yet; waiting for one")
+
+    def start(self) -> None:
+        self._started = time.monotonic()
+        threading.Thread(target=self._guarded, name="sensornet", daemon=True).start()
+
+    def stop(self) -> None:
+        self._pool.stop()
+
+    def wait(self, seconds: float | None = None) -> bool:
+        """Whether it has ended."""
+        return self._ended.wait(seconds)
+
+    @property
+    def seconds(self) -> float:
+        return (self._stopped if self._ended.is_set() else time.monotonic()) - self._started
+
+    def _guarded(self) -> None:
+        try:
+            self._run()
+        except Exception as error:
+            self.error = error
+        finally:
+            self._stopped = time.monotonic()
+            self._ended.set()
+
+    def _run(self) -> None:
+        raise NotImplementedError
+
+
+class Simulation(Background):
+    """Given a folder for `checkpoints`, it takes up an interrupted run, unless `fresh` is set."""
 
     def __init__(
         self,
@@ -29,36 +77,27 @@ class Simulation:
         engine: Engine = "auto",
         jobs: int | None = None,
         pace: float | None = None,
+        *,
+        scheduler: str | None = None,
+        checkpoints: Path | None = None,
+        fresh: bool = False,
     ) -> None:
-        if jobs is not None and jobs < 1:
-            raise InputError(f"jobs: got {jobs}; give 1 or more, or leave it out for all cores")
         if pace is not None and not pace >= 0:
             raise InputError(f"pace: got {pace}; give steps per second, or 0 for full speed")
-        if engine not in get_args(Engine):
-            raise InputError(f"engine: {engine!r} is unknown; {suggest(engine, get_args(Engine))}")
-        engine = scenario.default_engine if engine == "auto" else engine
-        self._pace = pace
-        self._jobs = 1 if pace else min(jobs or _useful_jobs(scenario, engine), scenario.trials)
-        self._trials = Trials(
-            scenario,
-            agents.simulate if engine == "agents" else batch.simulate,
-            split_trials(scenario, self._jobs, one_each=engine == "agents"),
-        )
+        engine = choose_engine(scenario, engine)
         self._summariser = Summariser(scenario, engine, scenario.network.draw(scenario.seed, 0))
-        self._ended = threading.Event()
-        self._started = self._stopped = time.monotonic()
-        self.error: Exception | None = None
-
-    def start(self) -> None:
-        self._started = time.monotonic()
-        threading.Thread(target=self._run, name="sensornet", daemon=True).start()
-
-    def stop(self) -> None:
-        self._trials.stop()
-
-    def wait(self, seconds: float | None = None) -> bool:
-        """Whether it has ended."""
-        return self._ended.wait(seconds)
+        checkpoint = checkpoint_of(scenario, engine, checkpoints if scenario.trials > 1 else None)
+        self._trials = Trials(scenario.trials, checkpoint, resume=not fresh)
+        super().__init__(choose_pool([scenario], engine, jobs, scheduler, pace))
+        self._work = work_of(scenario, engine)
+        chunks = split_trials(scenario, self._pool.size, one_each=engine == "agents")
+        self._chunks = dict(enumerate(self._trials.remaining(chunks)))
+        self._cut_short: dict[int, Tally] = {}
+        self._lock = threading.Lock()
+        if resumed := self._trials.resumed:
+            self.notices.append(
+                f"resuming: {resumed:,} of {scenario.trials:,} trials are done; --fresh starts over"
+            )
 
     def status(self) -> Status:
         outcome, progress = self._look("running")
@@ -69,32 +108,78 @@ class Simulation:
         return self._look("interrupted")[0]
 
     def _look(self, unfinished: State) -> tuple[Outcome, float]:
-        ended = self._ended.is_set()
-        tally, progress = self._trials.so_far()
-        state = unfinished
+        ended, news = self._ended.is_set(), self._pool.under_way()
+        with self._lock:
+            news |= self._cut_short
+            running = [news[key] for key in sorted(news) if key in self._chunks]
+            tally, done = so_far(self._trials.complete, running)
+        progress, state = done / self._trials.total, unfinished
         if ended:
             state = "failed" if self.error else "finished" if progress == 1 else "interrupted"
-        seconds = (self._stopped if ended else time.monotonic()) - self._started
         error = None if self.error is None else f"{type(self.error).__name__}: {self.error}"
-        return self._summariser.outcome(tally, state, seconds, error), progress
+        return self._summariser.outcome(tally, state, self.seconds, error), progress
 
     def _run(self) -> None:
+        tasks = [Task(key, self._work, chunk) for key, chunk in self._chunks.items()]
         try:
-            if self._jobs == 1:
-                self._trials.run_here(self._pace)
-            else:
-                self._trials.run_on_workers(self._jobs)
-        except Exception as error:
-            self.error = error
+            for key, tally in self._pool.run(tasks):
+                with self._lock:
+                    if tally.progress == 1:
+                        self._trials.take(self._chunks.pop(key), tally)
+                    else:
+                        self._cut_short[key] = tally
         finally:
-            self._stopped = time.monotonic()
-            self._ended.set()
+            if self._chunks:
+                self._trials.save()
+            elif self._trials.checkpoint:
+                self._trials.checkpoint.remove()
 
 
-def _useful_jobs(scenario: Scenario, engine: Engine) -> int:
-    updates = scenario.trials * scenario.steps * scenario.network.size * len(scenario.algorithms)
-    cost = max(scenario.problem.dimension, _AGENT_COST if engine == "agents" else 16)
-    if scenario.trials == 1 or updates * cost < _WORTH_WORKERS:
+def choose_engine(scenario: Scenario, engine: Engine) -> Engine:
+    if engine not in get_args(Engine):
+        raise InputError(f"engine: {engine!r} is unknown; {suggest(engine, get_args(Engine))}")
+    if engine == "batch" and scenario.clock.mode == "free":
+        raise InputError("engine: the free-running clock needs --engine agents")
+    return scenario.default_engine if engine == "auto" else engine
+
+
+def work_of(scenario: Scenario, engine: Engine) -> Work:
+    return Work(scenario, agents.simulate if engine == "agents" else batch.simulate)
+
+
+def checkpoint_of(scenario: Scenario, engine: Engine, out: Path | None) -> Checkpoint | None:
+    mark = None if out is None else fingerprint(scenario, engine)
+    return Checkpoint(out, mark) if out and mark else None
+
+
+def choose_pool(
+    scenarios: Sequence[Scenario],
+    engine: Engine,
+    jobs: int | None,
+    scheduler: str | None,
+    pace: float | None = None,
+) -> Pool:
+    if jobs is not None and jobs < 1:
+        raise InputError(f"jobs: got {jobs}; give 1 or more, or leave it out for all cores")
+    if scheduler is not None:
+        if jobs is not None:
+            raise InputError(
+                "jobs: has no effect with a scheduler, whose workers decide; remove it"
+            )
+        return Cluster(scheduler)
+    trials = sum(scenario.trials for scenario in scenarios)
+    size = 1 if pace or trials == 1 else min(jobs or _useful_jobs(scenarios, engine), trials)
+    return Pool(pace) if size == 1 else Processes(size)
+
+
+def _useful_jobs(scenarios: Sequence[Scenario], engine: Engine) -> int:
+    def cost(scenario: Scenario) -> int:
+        each = max(scenario.problem.dimension, _AGENT_COST if engine == "agents" else 16)
+        # However small its arrays, a step costs numpy's overhead.
+        values = max(scenario.trials * scenario.network.size * each, _AGENT_COST)
+        return scenario.steps * len(scenario.algorithms) * values
+
+    if sum(map(cost, scenarios)) < _WORTH_WORKERS:
         return 1
     import joblib
 

@@ -1,23 +1,19 @@
-"""Shares out trials, in this process or over joblib's workers, and gathers their tallies."""
+"""Splits a scenario's trials into chunks, and gathers their tallies."""
 
 import math
-import pickle
-import signal
-import tempfile
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from functools import partial, reduce
-from pathlib import Path
+import time
+from collections.abc import Iterable
+from functools import reduce
 
-from sensornet.engines.watcher import Watcher
+import numpy as np
+
+from sensornet.engines.checkpoint import Checkpoint
 from sensornet.scenario import Scenario
 from sensornet.tally import Tally
 
-Simulate = Callable[[Scenario, Sequence[int], Watcher], Tally]
-
 # Large enough to hide numpy's cost per call, small enough for the processor's cache.
 _CHUNK_VALUES = 2**16
+_SAVE_SECONDS = 1.0
 
 
 def split_trials(scenario: Scenario, jobs: int, one_each: bool) -> list[range]:
@@ -31,92 +27,53 @@ def split_trials(scenario: Scenario, jobs: int, one_each: bool) -> list[range]:
 
 
 class Trials:
-    """Runs the chunks. Other threads may call `so_far` and `stop` meanwhile."""
+    """The finished trials of one scenario, starting from a checkpoint's if `resume` is set."""
 
-    def __init__(self, scenario: Scenario, simulate: Simulate, chunks: list[range]) -> None:
-        self._scenario, self._simulate, self._chunks = scenario, simulate, chunks
-        self._lock = threading.Lock()
-        self._complete: Tally | None = None
-        self._partial: dict[int, Tally] = {}
-        self._folder: Path | None = None
-        self._is_stopped = False
+    def __init__(self, total: int, checkpoint: Checkpoint | None, resume: bool = True) -> None:
+        self.total, self.checkpoint = total, checkpoint
+        self.complete, self._done = checkpoint.load() if checkpoint and resume else (None, [])
+        self.resumed = self._saved = self.count
+        self._next_save = time.monotonic() + _SAVE_SECONDS
 
-    def run_here(self, pace: float | None) -> None:
-        for chunk in self._unstarted():
-            publish = partial(self._partial.__setitem__, chunk.start)
-            watcher = Watcher(lambda: self._is_stopped, publish, pace)
-            self._take(chunk.start, self._simulate(self._scenario, chunk, watcher))
+    @property
+    def count(self) -> int:
+        return self.complete.trials if self.complete else 0
 
-    def run_on_workers(self, jobs: int) -> None:
-        import joblib
+    def remaining(self, chunks: list[range]) -> list[range]:
+        """What is left of the chunks. Those that are done may have been cut for other jobs."""
+        if not self._done:
+            return chunks
+        is_left = np.ones(self.total, bool)
+        for done in self._done:
+            is_left[done.start : done.stop] = False
+        left: list[range] = []
+        for chunk in chunks:
+            turns = np.diff(is_left[chunk.start : chunk.stop], prepend=False, append=False)
+            ends = (chunk.start + np.flatnonzero(turns)).tolist()
+            left += map(range, ends[::2], ends[1::2])
+        return left
 
-        # Workers leave their progress in this folder, and look in it for the word to stop.
-        with tempfile.TemporaryDirectory(prefix="sensornet-", ignore_cleanup_errors=True) as name:
-            self._folder = Path(name)
-            work = joblib.delayed(partial(_work, self._simulate, self._scenario, self._folder))
-            parallel = joblib.Parallel(
-                jobs, return_as="generator", batch_size=1, initializer=_ignore_interrupts
-            )
-            try:
-                for start, tally in parallel(map(work, self._unstarted())):
-                    with self._lock:
-                        (self._folder / f"{start}.tally").unlink(missing_ok=True)
-                    if tally is not None:
-                        self._take(start, tally)
-            except Exception:
-                # A signal to the whole process group also kills the workers.
-                if not self._is_stopped:
-                    raise
-            finally:
-                self._read_workers()
-                self._folder = None
+    def take(self, chunk: range, tally: Tally) -> None:
+        """Add a complete chunk."""
+        self.complete = self.complete.merge(tally) if self.complete else tally
+        if self._done and self._done[-1].stop == chunk.start:
+            chunk = range(self._done.pop().start, chunk.stop)
+        self._done.append(chunk)
+        if time.monotonic() >= self._next_save:
+            self.save()
 
-    def stop(self) -> None:
-        self._is_stopped = True
-        if folder := self._folder:
-            with suppress(FileNotFoundError):
-                (folder / "stop").touch()
-
-    def so_far(self) -> tuple[Tally | None, float]:
-        """The complete trials or, until there are any, those under way; and the share done."""
-        self._read_workers()
-        with self._lock:
-            complete = [self._complete] if self._complete else []
-            running = [tally for _, tally in sorted(self._partial.copy().items())]
-        done = sum(tally.trials * tally.progress for tally in complete + running)
-        shown = complete or running
-        return reduce(Tally.merge, shown) if shown else None, done / self._scenario.trials
-
-    def _unstarted(self) -> Iterator[range]:
-        return (chunk for chunk in self._chunks if not self._is_stopped)
-
-    def _take(self, start: int, tally: Tally) -> None:
-        with self._lock:
-            self._partial[start] = tally
-            if tally.progress == 1:
-                del self._partial[start]
-                self._complete = self._complete.merge(tally) if self._complete else tally
-
-    def _read_workers(self) -> None:
-        with self._lock, suppress(OSError):
-            for path in self._folder.glob("*.tally") if self._folder else ():
-                self._partial[int(path.stem)] = pickle.loads(path.read_bytes())
+    def save(self) -> None:
+        if self.checkpoint and self.complete and self.count > self._saved:
+            started = time.monotonic()
+            self.checkpoint.save(self.complete, self._done)
+            self._saved, now = self.count, time.monotonic()
+            self._next_save = now + max(_SAVE_SECONDS, 50 * (now - started))
 
 
-def _work(
-    simulate: Simulate, scenario: Scenario, folder: Path, chunk: range
-) -> tuple[int, Tally | None]:
-    def publish(tally: Tally) -> None:
-        # Progress is a nicety: a full disk must not end the run.
-        with suppress(OSError):
-            draft = folder / f"{chunk.start}.draft"
-            draft.write_bytes(pickle.dumps(tally))
-            draft.replace(draft.with_suffix(".tally"))
-
-    watcher = Watcher((folder / "stop").exists, publish)
-    return chunk.start, None if watcher.is_stopped() else simulate(scenario, chunk, watcher)
-
-
-def _ignore_interrupts() -> None:
-    """Ctrl-C reaches the workers too, but they must live to hand in what they have."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def so_far(complete: Tally | None, running: Iterable[Tally]) -> tuple[Tally | None, float]:
+    """The complete trials or, until there are any, those under way; and how many trials' worth."""
+    running = list(running)
+    done = sum(tally.trials * tally.progress for tally in running)
+    if complete:
+        return complete, complete.trials + done
+    return reduce(Tally.merge, running) if running else None, done

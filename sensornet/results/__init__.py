@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 from sensornet import storage
 from sensornet.outcome import Outcome
+from sensornet.results import matlab
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -33,6 +34,10 @@ class Result(Outcome):
 
             save_figures(self, folder, figures)
         return folder
+
+    def export(self, path: str | PathLike[str]) -> Path:
+        """Write a `.mat` file for MATLAB and Octave."""
+        return matlab.write(matlab.of_run(self), Path(path))
 
 
 def load_result(folder: str | PathLike[str]) -> Result:

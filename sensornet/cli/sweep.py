@@ -1,0 +1,149 @@
+"""`sensornet sweep`."""
+
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Parameter
+
+from sensornet.cli import options
+from sensornet.cli.output import FAILED, FINISHED, INTERRUPTED, complain, console, printable
+
+if TYPE_CHECKING:
+    from sensornet.sweeps import Sweep, SweepResult
+
+_LINE_SECONDS = 2.0
+_MOST_WARNINGS = 10
+_MOST_ROWS = 40
+
+
+def sweep(
+    scenario: options.Source,
+    /,
+    *,
+    over: Annotated[list[str], Parameter(json_list=False)],
+    settings: options.Settings = None,
+    plugins: options.Plugins = None,
+    engine: Literal["auto", "agents", "batch"] = "auto",
+    jobs: int | None = None,
+    scheduler: options.Scheduler = None,
+    fresh: options.Fresh = False,
+    out: options.Out = Path("runs"),
+    figures: options.Figures = "png",
+    json: options.Json = False,
+) -> int:
+    """Run a scenario over a grid of settings, for one table and one figure.
+
+    Parameters
+    ----------
+    over
+        KEY=V1,V2,...: a dotted key and its values. Repeatable; the first is the figure's x axis.
+    engine
+        auto takes batch wherever it can.
+    jobs
+        Processes for the points. By default all cores, where that is faster.
+    """
+    from sensornet.cli.follow import on_signals
+    from sensornet.overrides import parse_override
+    from sensornet.plugins import load_plugins
+    from sensornet.storage import check_writable
+    from sensornet.sweeps import Grid, Sweep
+    from sensornet.sweeps.grid import parse_axes
+
+    load_plugins(plugins)
+    grid = Grid(scenario, parse_axes(over), dict(map(parse_override, settings or [])))
+    check_writable(out)
+    running = Sweep(grid, engine, jobs, scheduler, out, fresh)
+    for warning in grid.warnings[:_MOST_WARNINGS]:
+        complain(warning, "warning")
+    if len(grid.warnings) > _MOST_WARNINGS:
+        complain(f"and {len(grid.warnings) - _MOST_WARNINGS} more", "warning")
+    for notice in running.notices:
+        complain(notice, "note")
+    _follow(running)
+    result = running.result()
+    is_whole = result.status in ("finished", "diverged")
+    if json:
+        print(result.as_json(), end="", flush=True)
+    elif result.points:
+        _show(result)
+    if result.points:
+        with on_signals(lambda: None):
+            folder = result.save(out, [figures] * (is_whole and figures != "none"))
+        print(f"Results: {printable(str(folder))}", file=sys.stderr if json else sys.stdout)
+    if is_whole:
+        running.forget()
+        return FINISHED if result.status == "finished" else FAILED
+    done = f"{running.points_done:,} of {len(grid.points):,} points are done"
+    complain(f"{done}; run the same command to go on from there", "note")
+    if running.error:
+        raise running.error
+    return INTERRUPTED
+
+
+def _follow(running: "Sweep") -> None:
+    """A bar on a terminal and plain lines anywhere else, until it ends or a second signal."""
+    from rich import progress
+
+    from sensornet.cli.follow import on_signals
+    from sensornet.ui.display import Display
+
+    signals, screen, total = 0, console(stderr=True), len(running.grid.points)
+
+    def stop() -> None:
+        nonlocal signals
+        signals += 1
+        running.stop()
+
+    bar = progress.Progress(
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        "{task.description}",
+        progress.TimeElapsedColumn(),
+        progress.TimeRemainingColumn(),
+        console=screen,
+        auto_refresh=False,
+        transient=True,
+    )
+    is_live = Display.is_live(screen)
+    task, due = bar.add_task("", total=total, completed=running.points_done), _LINE_SECONDS
+    with on_signals(stop), bar if is_live else nullcontext():
+        running.start()
+        while not running.wait(0.25) and signals < 2:
+            text = f"{running.points_done:,} of {total:,} points"
+            if is_live:
+                bar.update(task, completed=running.progress(), description=text, refresh=True)
+            elif running.seconds >= due:
+                print(f"{running.progress() / total:.0%}, {text}", file=sys.stderr, flush=True)
+                due = running.seconds + max(_LINE_SECONDS, running.seconds / 10)
+
+
+def _show(result: "SweepResult") -> None:
+    """A row per point, with each algorithm's leading figure."""
+    from rich.table import Table
+    from rich.text import Text
+
+    from sensornet.sweeps.grid import shown
+    from sensornet.ui import style
+
+    lead, screen = result.lead, console()
+    labels = list(dict.fromkeys(label for _, s in result.points for label in s.algorithms))
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for title in [*result.axes, *labels]:
+        table.add_column(Text(printable(title)), justify="right", overflow="fold")
+    for point, summary in result.points[:_MOST_ROWS]:
+        cells = {
+            label: "diverged" if a.status == "diverged" else style.figure(lead, a.figure(lead))
+            for label, a in summary.algorithms.items()
+        }
+        texts = [*map(shown, point.values()), *(cells.get(label, "-") for label in labels)]
+        table.add_row(*(Text(printable(text)) for text in texts))
+    count = len(result.points)
+    screen.print(
+        f"{result.settings['name']} {result.status}: {count:,} point{'s' * (count != 1)} in "
+        f"{result.seconds:.1f} s. {lead.title}{', dB' * lead.power}:"
+    )
+    screen.print(table)
+    if count > _MOST_ROWS:
+        screen.print(f"and {count - _MOST_ROWS:,} more points in sweep.csv")

@@ -1,0 +1,94 @@
+"""The points of a sweep, all checked before any of them runs."""
+
+import json
+import math
+import re
+from collections.abc import Mapping, Sequence
+from itertools import product
+from os import PathLike
+from typing import Any
+
+from sensornet.diagnosis import diagnose
+from sensornet.errors import InputError
+from sensornet.loading import load_each
+from sensornet.model import plain
+from sensornet.overrides import parse_value
+from sensornet.scenario import Scenario
+
+MAX_POINTS = 10_000
+
+
+def parse_axes(options: Sequence[str]) -> dict[str, list[Any]]:
+    """From each `KEY=V1,V2,...`. A comma inside brackets, braces or quotes belongs to its value."""
+    axes: dict[str, list[Any]] = {}
+    for option in options:
+        key, _, text = (part.strip() for part in option.partition("="))
+        if not key or not text.strip(", "):
+            raise InputError(f"--over {option!r}: write KEY=V1,V2, such as links.drop=0,0.3")
+        if key in axes:
+            raise InputError(f"--over {key}: is given twice; list all its values in one")
+        values, depth = [""], 0
+        for token in re.findall(r""""[^"]*"|'[^']*'|.""", text):
+            depth += (token in ("[", "{")) - (token in ("]", "}"))
+            if token == "," and not depth:
+                values.append("")
+            else:
+                values[-1] += token
+        axes[key] = [parse_value(value.strip()) for value in values if value.strip()]
+    return axes
+
+
+def shown(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, default=str, ensure_ascii=False)
+
+
+def describe(point: Mapping[str, Any]) -> str:
+    return ", ".join(f"{key}={shown(value)}" for key, value in point.items())
+
+
+class Grid:
+    """Every combination of the axes' values, the last axis changing fastest."""
+
+    def __init__(
+        self,
+        source: str | PathLike[str],
+        axes: Mapping[str, Sequence[Any]],
+        overrides: Mapping[str, Any],
+    ) -> None:
+        self.axes = {key: _values(key, values, overrides) for key, values in axes.items()}
+        if not axes:
+            raise InputError("nothing to sweep; add --over KEY=V1,V2, such as links.drop=0,0.3")
+        if (count := math.prod(map(len, self.axes.values()))) > MAX_POINTS:
+            raise InputError(f"--over gives {count:,} points; the limit is {MAX_POINTS:,}")
+        self.points = [dict(zip(axes, p, strict=True)) for p in product(*self.axes.values())]
+        self.scenarios: list[Scenario] = []
+        found: dict[str, list[str]] = {}
+        loaded = load_each(source, ({**overrides, **point} for point in self.points))
+        for point in self.points:
+            prefix = ""
+            try:
+                self.scenarios.append(next(loaded))
+                prefix = f"{source}: "
+                for warning in diagnose(self.scenarios[-1]):
+                    found.setdefault(warning, []).append(describe(point))
+            except InputError as error:
+                raise InputError(f"{prefix}{error} (at {describe(point)})") from None
+        self.warnings = [
+            warning if len(where) == count else f"{warning} (at {_some(where)})"
+            for warning, where in found.items()
+        ]
+
+
+def _values(key: str, values: Sequence[Any], overrides: Mapping[str, Any]) -> list[Any]:
+    if key in overrides:
+        raise InputError(f"{key}: is both set and swept; remove one")
+    given = plain(list(values) if isinstance(values, range) else values)
+    if not isinstance(given, list) or not given:
+        raise InputError(f"{key}: give a list of the values to sweep")
+    if len(set(map(shown, given))) < len(given):
+        raise InputError(f"{key}: has a value twice; list each once, with decimal points")
+    return given
+
+
+def _some(points: list[str]) -> str:
+    return points[0] + f" and {len(points) - 1} more" * (len(points) > 1)
