@@ -22,6 +22,7 @@ def diagnose(scenario: Scenario) -> list[str]:
         found.append(f"disconnected: {describe_parts(graph)}")
     if len(graph.senders) and (links.rate == 0 or (links.drop_chance(graph) == 1).all()):
         found.append("no message ever arrives, so every node works alone")
+    found += network.warnings()
     found += problem.warnings(network.size, scenario.steps)
     for algorithm, review in _reviews(scenario, graph):
         warnings = [*algorithm.warnings(problem, network, links, scenario.steps), *review.warnings]

@@ -1,5 +1,6 @@
 """Scores the nodes' reports as a run goes."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,14 @@ from sensornet.engines.survivors import living, score_alive
 from sensornet.metrics import DISAGREEMENT
 from sensornet.tally import Named, Tally, Track, recorded_steps, tail_start
 
-COUNTS = ("messages_sent", "messages_delivered", "messages_lost", "messages_saved", "bytes_sent")
+COUNTS = (
+    "messages_sent",
+    "messages_delivered",
+    "messages_lost",
+    "messages_missed",
+    "messages_saved",
+    "bytes_sent",
+)
 
 # Far beyond any valid scenario's scale, and still small enough to square.
 _OVERFLOW = 1e130
@@ -52,7 +60,7 @@ class Logbook:
         values = setting.wiring.size * setting.scenario.problem.dimension
         self._block = min(64, max(1, _BLOCK_VALUES // values))
         self._due = set(steps.tolist())
-        self._totals = (0,) * len(COUNTS)
+        self._totals: tuple[float, ...] = (0,) * len(COUNTS)
         self._counts = np.empty((len(steps), len(COUNTS)))
         self._pending: list[Report] = []
         self._latest: Report | None = None
@@ -66,20 +74,26 @@ class Logbook:
         metrics = setting.scenario.problem.all_metrics()
         self._components = {m.name: m.component for m in metrics if m.component is not None}
         self._finals = {metric.name for metric in metrics if metric.final}
-        self._predictions = _sound(algorithm.predict(self._plan, steps))
+        # Theory takes it that all nodes keep in step.
+        self._has_theory = setting.scenario.clock.mode != "free"
+        self._predictions = _sound(algorithm.predict(self._plan, steps)) if self._has_theory else {}
         self.step = 0
         self.overflowed = False
 
-    def count(self, step: int, payload: int, missed: int = 0) -> None:
-        """Count the step's messages of `payload` bytes, of which a real network lost `missed`."""
+    def count(self, step: int, payload: float, counts: Sequence[int] | None = None) -> None:
+        """Count the step's messages of `payload` bytes.
+
+        `counts` replaces the link model's: due, sent, delivered, and missed by a real network.
+        """
         totals = self._totals
-        due, sent, delivered = self._traffic.at(step).counts
+        due, sent, delivered, missed = counts or (*self._traffic.at(step).counts, 0)
         self._totals = (
             totals[0] + sent,
-            totals[1] + delivered - missed,
-            totals[2] + sent - delivered,
-            totals[3] + due - sent,
-            totals[4] + sent * payload,
+            totals[1] + delivered,
+            totals[2] + sent - delivered - missed,
+            totals[3] + missed,
+            totals[4] + due - sent,
+            totals[5] + sent * payload,
         )
         self.step = step
 
@@ -150,7 +164,8 @@ class Logbook:
             nodes = self._node_means(steps, report)
             estimate = self._world.present(living(report.estimate, self._alive).mean(axis=(0, 1)))
             survivors = report._replace(estimate=living(report.estimate, self._alive))
-            conclusions = self._algorithm.conclude(self._plan, int(steps[0]), survivors)
+            if self._has_theory:
+                conclusions = self._algorithm.conclude(self._plan, int(steps[0]), survivors)
             conclusions |= self._world.conclude(report)
             observed = self._world.observed(int(steps[0]), self._view)
             if report.support is not None and observed is not None:

@@ -24,7 +24,7 @@ def colour(index: int) -> str:
 
 
 def heading(metric: Metric) -> str:
-    return f"{metric.title}, dB" if metric.power else metric.title
+    return metric.title + (", dB" if metric.power else ", log10" * metric.log)
 
 
 def figure(metric: Metric, value: float | None) -> str:
@@ -32,6 +32,8 @@ def figure(metric: Metric, value: float | None) -> str:
         return "-"
     if metric.power:
         return f"{value:.1f}"
+    if 100 <= abs(value) < 1e6:
+        return f"{value:,.{int(abs(value) < 1000)}f}"
     return f"{value:.3f}" if 0.01 <= abs(value) < 100 else f"{value:.3g}"
 
 

@@ -8,17 +8,30 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from sensornet.metrics import DISAGREEMENT, LOCAL_MSD, MSD, PRECISION, THRESHOLD, Metric
+from sensornet import metrics
+from sensornet.metrics import Metric
 from sensornet.status import AlgorithmSummary, Status, Summary
 from sensornet.ui import style
 
 _SHORT_TITLES = {
-    MSD: "MSD",
-    LOCAL_MSD: "Local",
-    DISAGREEMENT: "Disagree",
-    PRECISION: "Prec.",
-    THRESHOLD: "Thresh.",
+    metrics.MSD: "MSD",
+    metrics.LOCAL_MSD: "Local",
+    metrics.DISAGREEMENT: "Disagree",
+    metrics.PRECISION: "Prec.",
+    metrics.THRESHOLD: "Thresh.",
+    metrics.SUCCESS_RATE: "Success",
+    metrics.KKT_RESIDUAL: "KKT",
+    metrics.EVALUATIONS: "Evals",
+    metrics.DYNAMIC_REGRET: "Dynamic",
 }
+_EXTRA = (
+    metrics.DISAGREEMENT,
+    metrics.KKT_RESIDUAL,
+    metrics.COST,
+    metrics.EVALUATIONS,
+    metrics.GAP,
+    metrics.GAP_BOUND,
+)
 
 
 class _Column(NamedTuple):
@@ -71,15 +84,17 @@ def _columns(summary: Summary, shown: dict[str, AlgorithmSummary]) -> list[_Colu
                 for a, cell in zip(shown.values(), cells, strict=True)
             ]
         if not columns or set(cells) != {"-"}:
-            columns.append(_Column(title, cells, metric == DISAGREEMENT))
+            columns.append(_Column(title, cells, metric in _EXTRA))
     if summary.status in ("finished", "diverged"):
         steps = [f"{a.settling_step:,}" if a.settling_step else "-" for a in shown.values()]
         if set(steps) != {"-"}:
             columns.append(_Column("Settles", steps, is_extra=True))
+    is_missing = any(algorithm.messages_missed for algorithm in shown.values())
     return [
         *columns,
         counted("Sent", lambda a: a.messages_sent, False),
         counted("Lost", lambda a: a.messages_lost, False),
+        *([counted("Missed", lambda a: a.messages_missed, False)] if is_missing else []),
         counted("Saved", lambda a: a.messages_saved, False),
         counted("Bytes", lambda a: a.bytes_sent, True),
     ]
@@ -113,4 +128,6 @@ def closing_report(summary: Summary, width: int) -> RenderableType:
             lines.append(Text(f"{label} diverged at step {step}: {cause}", "red"))
         elif algorithm.cause:
             lines.append(Text(f"{label} has not converged: {algorithm.cause}", "yellow"))
+    if (disturbance := summary.disturbance()) is not None:
+        lines.append(Text(disturbance, "yellow"))
     return Group(*lines)
