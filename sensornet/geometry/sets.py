@@ -40,7 +40,7 @@ class Constraint(Model):
         return np.inf
 
     def lowest(self, slope: Array) -> Array:
-        """The least of slope.x over a bounded set, (..., 1)."""
+        """A point of a bounded set at which slope.x is least."""
         raise NotImplementedError(f"a {self.kind} constraint cannot minimise a linear cost")
 
 
@@ -86,7 +86,7 @@ class Box(Constraint):
         return float(np.linalg.norm(np.broadcast_to(upper - lower, length)))
 
     def lowest(self, slope: Array) -> Array:
-        return dot(slope, np.where(slope > 0, *self.limits))
+        return np.where(slope > 0, *self.limits)
 
 
 def project_on_ball(point: Array, center: Array, radius: Array | float) -> Array:
@@ -115,8 +115,7 @@ class Ball(Constraint):
         return 2 * self.radius
 
     def lowest(self, slope: Array) -> Array:
-        middle: Array = (slope * self.center).sum(axis=-1, keepdims=True)
-        return middle - self.radius * sphere.length(slope)
+        return np.asarray(self.center - self.radius * sphere.normalise(slope))
 
 
 def project_on_simplex(point: Array, mass: float) -> Array:
@@ -145,8 +144,8 @@ class Simplex(Constraint):
         return self.mass * 2**0.5 * (length > 1)
 
     def lowest(self, slope: Array) -> Array:
-        least: Array = self.mass * slope.min(axis=-1, keepdims=True)
-        return least
+        is_least = np.arange(slope.shape[-1]) == slope.argmin(axis=-1, keepdims=True)
+        return np.where(is_least, self.mass, 0.0)
 
 
 class Sphere(Constraint):
@@ -196,8 +195,8 @@ class Halfspaces(Constraint):
         return projected
 
     def diameter(self, length: int) -> float:
-        sides = -self.lowest(np.eye(length)) - self.lowest(-np.eye(length))
-        return float(np.linalg.norm(sides))
+        sides = (self.lowest(-np.eye(length)) - self.lowest(np.eye(length))).diagonal()
+        return float(np.nan_to_num(np.linalg.norm(sides), nan=np.inf))
 
     def lowest(self, slope: Array) -> Array:
         from scipy.optimize import linprog
@@ -209,9 +208,7 @@ class Halfspaces(Constraint):
         together = kron(eye_array(len(slopes)), normals)
         costs = np.nan_to_num(sphere.normalise(slopes)).ravel()
         found = linprog(costs, together, np.tile(offsets, len(slopes)), bounds=(None, None))
-        if not found.success:
-            return np.full((*slope.shape[:-1], 1), -np.inf)
-        return dot(slope, found.x.reshape(slope.shape))
+        return np.reshape(found.x, slope.shape) if found.success else np.full(slope.shape, np.nan)
 
     def _planes(self) -> tuple[Array, Array]:
         """With unit normals."""
