@@ -100,6 +100,20 @@ class Node:
         total: Array = self._incidence @ values
         return total.reshape(*self.shape, values.shape[-1])
 
+    def max_links(self, values: Array, own: Array) -> Array:
+        """The greatest of each entry over a node's links (links, W) and its own (..., W)."""
+        table = np.concatenate([own.reshape(-1, own.shape[-1]), values])
+        greatest: Array = table.take(self._padded_links, axis=0).max(axis=0)
+        return greatest.reshape(own.shape)
+
+    @cached_property
+    def _padded_links(self) -> Array:
+        """Rows of a table of nodes and then links, (rank, node), padded with the node's own."""
+        degree = self.in_degree.ravel()
+        rank = np.arange(degree.max() + 1)[:, None]
+        first = len(degree) + np.cumsum(degree) - degree
+        return np.where(rank < degree, first + rank, np.arange(len(degree)))
+
     @cached_property
     def _incidence(self) -> Any:
         from scipy.sparse import csr_array

@@ -52,6 +52,7 @@ class View(NamedTuple):
 
     observe_all: bool = False
     oracle: bool = False
+    common_minimiser: bool = False
 
 
 class Report(NamedTuple):

@@ -1,0 +1,80 @@
+from typing import Annotated, Any, Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from sensornet.algorithms.base import Algorithm, PerLink, Round
+from sensornet.algorithms.node import Node
+from sensornet.arrays import Array
+from sensornet.errors import SettingError
+from sensornet.geometry import Region
+from sensornet.geometry.solvers import minimise
+from sensornet.model import Positive
+from sensornet.network import Network
+from sensornet.problems import Problem, Report
+from sensornet.problems.cost import Cost, as_cost
+from sensornet.problems.regression import Regression
+
+_INNER_STEPS = 500
+
+
+class State(NamedTuple):
+    estimate: Array
+    duals: Array
+
+
+class Admm(Algorithm):
+    """Relaxed ADMM: exact with state per link, even when messages are lost.
+
+    x_i = argmin f_i(x) + rho d_i |x|^2 / 2 - x.sum_j z_ij, for d_i neighbours. Node i sends
+    q_ij = 2 rho x_i - z_ij to j, and on hearing j sets z_ij += alpha (q_ji - z_ij). x has shape
+    (..., L), and z (links, L).
+    """
+
+    kind: Literal["admm"] = "admm"
+    penalty: Positive = 1.0
+    """rho. Any value converges on a convex problem; one near the costs' curvature is fastest."""
+    relaxation: Annotated[float, Field(gt=0, lt=1)] = 0.5
+    """alpha. 0.5 is the classical method, and a little more is often faster."""
+
+    needs = (Cost, Regression)
+    projects = True
+
+    def start(self, node: Node) -> State:
+        estimate = node.initial_estimate()
+        return State(estimate, node.to_links(self.penalty * estimate))
+
+    def round(self, node: Node, state: State, step: int, observation: Any) -> Round[State]:
+        # A node without links is its own neighbour, which makes this the proximal point method.
+        stiffness = self.penalty * np.maximum(node.in_degree, 1)
+        anchor = np.where(node.in_degree, node.sum_links(state.duals) / stiffness, state.estimate)
+        cost = as_cost(observation, state.estimate)
+        estimate = _settle(cost, anchor, stiffness, node.region, state.estimate)
+        inbox = yield {"offer": PerLink(2 * self.penalty * node.to_links(estimate) - state.duals)}
+        change = inbox.heard * (inbox.each("offer") - state.duals)
+        return State(estimate, state.duals + self.relaxation * change)
+
+    def report(self, state: State) -> Report:
+        return Report(state.estimate)
+
+    def check_fit(self, problem: Problem, network: Network) -> None:
+        if network.directed:
+            raise SettingError("kind", "'admm' needs two-way links; use 'gradient-tracking'")
+
+    def divergence_cause(self, problem: Problem) -> str:
+        return "the cost is probably not convex; raise the penalty"
+
+
+def _settle(cost: Cost, anchor: Array, stiffness: Array, region: Region, start: Array) -> Array:
+    """argmin over the region of f(x) + stiffness |x - anchor|^2 / 2."""
+    if cost.is_quadratic and region.is_free:
+        matrix = cost.hessian(anchor) + stiffness[..., None] * np.eye(anchor.shape[-1])
+        return np.asarray(
+            anchor - np.linalg.solve(matrix, cost.gradient(anchor)[..., None])[..., 0]
+        )
+
+    def gradient(point: Array) -> Array:
+        return np.asarray(cost.gradient(point) + stiffness * (point - anchor))
+
+    # A solve that is cut short goes on from where it stopped, in the next round.
+    return minimise(gradient, region.proximal, start, _INNER_STEPS)[0]

@@ -1,0 +1,130 @@
+"""Observations that hand a node something to minimise."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self, TypeVar
+
+import numpy as np
+
+from sensornet.arrays import Array, dot
+from sensornet.geometry.solvers import derivative
+from sensornet.problems.base import Observation
+from sensornet.problems.regression import Regression
+
+
+@dataclass
+class Cost(Observation, ABC):
+    """A node's cost f_i in one step. A point is (..., L), and may have further axes in front."""
+
+    is_quadratic: ClassVar[bool] = False
+
+    @abstractmethod
+    def value(self, point: Array) -> Array:
+        """(..., 1)."""
+
+    @abstractmethod
+    def gradient(self, point: Array) -> Array:
+        """(..., L)."""
+
+    def hessian(self, point: Array) -> Array:
+        """(..., L, L)."""
+        return derivative(self.gradient, np.broadcast_arrays(point, self.gradient(point))[0])
+
+
+@dataclass
+class Challenge(Observation, ABC):
+    """A cost that is settled only once the node has played."""
+
+    @abstractmethod
+    def against(self, played: Array) -> Cost: ...
+
+    def entry(self, estimate: Array) -> Array | None:
+        return self.against(estimate).entry(estimate)
+
+
+@dataclass
+class Alternation(Observation, ABC):
+    """A node's share of an objective phi(x, y) that is minimised over y and x in turn."""
+
+    @abstractmethod
+    def statistics(self, estimate: Array) -> Array:
+        """The y-step, as numbers (..., L) whose mean over the nodes is all the x-step needs."""
+
+    @abstractmethod
+    def refit(self, estimate: Array, statistics: Array, share: float | Array) -> Array:
+        """The x-step, or a share of it. Short of the whole, it must bear inexact statistics."""
+
+    def to_mixing(self, estimate: Array) -> Array:
+        """The coordinates in which nodes take weighted means."""
+        return estimate
+
+    def from_mixing(self, mean: Array) -> Array:
+        return mean
+
+
+@dataclass
+class SquaredResidual(Cost):
+    """(d - u.x)^2 / 2, whose stochastic gradient descent is LMS."""
+
+    reading: Regression
+
+    is_quadratic = True
+
+    def value(self, point: Array) -> Array:
+        return np.asarray(self.reading.residual(point) ** 2 / 2)
+
+    def gradient(self, point: Array) -> Array:
+        return np.asarray(-self.reading.residual(point) * self.reading.regressor)
+
+    def hessian(self, point: Array) -> Array:
+        regressor = self.reading.regressor
+        return np.asarray(regressor[..., :, None] * regressor[..., None, :])
+
+
+COSTS = (Cost, Challenge, Regression)
+"""The observations that `as_cost` takes."""
+
+
+def as_cost(observation: Cost | Challenge | Regression, played: Array) -> Cost:
+    if isinstance(observation, Regression):
+        return SquaredResidual(observation)
+    return observation.against(played) if isinstance(observation, Challenge) else observation
+
+
+@dataclass
+class Bowl(Cost):
+    """(x - c)' H (x - c) / 2 + tilt.(x - c) + floor. Gradient noise is a random tilt."""
+
+    curvature: Array
+    center: Array
+    tilt: Array
+    floor: Array
+
+    is_quadratic = True
+
+    def value(self, point: Array) -> Array:
+        return np.asarray(
+            dot(point - self.center, self.gradient(point) + self.tilt) / 2 + self.floor
+        )
+
+    def gradient(self, point: Array) -> Array:
+        return np.asarray(
+            np.einsum("...ij,...j->...i", self.curvature, point - self.center) + self.tilt
+        )
+
+    def hessian(self, point: Array) -> Array:
+        return self.curvature
+
+    def tilted(self, tilt: Array) -> Self:
+        return type(self)(self.curvature, self.center, self.tilt + tilt, self.floor)
+
+
+Sensed = TypeVar("Sensed", bound=Observation)
+
+
+def of_nodes(observation: Sensed, trials: int, nodes: list[int]) -> Sensed:
+    """Some nodes' part of an observation whose leading axes are (trial or 1, node)."""
+    arrays = {k: v[:, nodes] for k, v in vars(observation).items() if isinstance(v, np.ndarray)}
+    return replace(
+        observation, **{k: np.broadcast_to(v, (trials, *v.shape[1:])) for k, v in arrays.items()}
+    )

@@ -1,0 +1,179 @@
+"""The `quadratic` and `least-squares` problems."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import repeat
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import model_validator
+
+from sensornet.arrays import Array, dot
+from sensornet.errors import SettingError
+from sensornet.geometry.solvers import solve
+from sensornet.metrics import squared_norm
+from sensornet.model import NonNegative, Number, OneOrList, per_node
+from sensornet.problems.base import View, World
+from sensornet.problems.cost import Bowl, of_nodes
+from sensornet.problems.cost_world import CostProblem, CostWorld
+from sensornet.problems.records import Rows, check_count, deal, mean_weights
+from sensornet.randomness import node_draws
+
+
+class BowlProblem(CostProblem):
+    """The base of problems whose costs are quadratic."""
+
+    noise_std: OneOrList[NonNegative] = 0.0
+    """The deviation of the white noise on each gradient: one number, or one per node."""
+
+    def check_size(self, nodes: int) -> None:
+        per_node("noise_std", self.noise_std, nodes)
+
+    def check_curvature(self, key: str, mean_hessian: Array) -> None:
+        if self.region.is_free and np.linalg.cond(mean_hessian) > 1e12:
+            raise SettingError(
+                key,
+                "together these leave some direction flat, so there is no single minimum; add "
+                "one that covers it, a constraint or l1",
+            )
+
+
+class Quadratic(BowlProblem):
+    """Each node has a quadratic bowl of its own, and sees its gradient in noise.
+
+    f_i(x) = (x - b_i)' H_i (x - b_i) / 2, and the nodes minimise the mean of the f_i.
+    """
+
+    kind: Literal["quadratic"] = "quadratic"
+    centers: Rows
+    """b_i: a vector for each node."""
+    hessians: list[Rows] | None = None
+    """H_i: a symmetric, positive semidefinite matrix for each node. By default the identity."""
+
+    @property
+    def dimension(self) -> int:
+        return len(self.centers[0])
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.hessians is None:
+            return self
+        if len(self.hessians) != len(self.centers):
+            raise SettingError(
+                "hessians", f"has {len(self.hessians)} matrices for {len(self.centers)} centers"
+            )
+        size = self.dimension
+        for index, hessian in enumerate(map(np.array, self.hessians)):
+            key, rounding = f"hessians.{index}", 1e-9 * abs(hessian).max()
+            if hessian.shape != (size, size):
+                raise SettingError(key, f"must have {size} rows of {size} entries, like a center")
+            if abs(hessian - hessian.T).max() > rounding:
+                raise SettingError(key, "is not symmetric; make it equal to its transpose")
+            if np.linalg.eigvalsh(hessian)[0] < -rounding:
+                raise SettingError(key, "has a negative eigenvalue; raise its diagonal")
+        self.check_curvature("hessians", np.mean(self.hessians, axis=0))
+        return self
+
+    def check_size(self, nodes: int) -> None:
+        super().check_size(nodes)
+        check_count("centers", self.centers, nodes, "node")
+
+    def draw(self, seed: int, trials: Sequence[int], nodes: int) -> World:
+        centers = np.array([self.centers])
+        hessians = np.array(self.hessians or np.eye(self.dimension))
+        hessians = np.broadcast_to(hessians, (*centers.shape, self.dimension))
+        return BowlWorld(
+            self, seed, trials, Bowl(hessians, centers, 0 * centers, 0 * centers[..., :1])
+        )
+
+
+class LeastSquares(BowlProblem):
+    """Fit fixed linear readings; with a simplex constraint, the shares of some sources.
+
+    The cost is the mean over the rows of (a_k.x - b_k)^2 / 2. Row k belongs to node k mod N.
+    """
+
+    kind: Literal["least-squares"] = "least-squares"
+    rows: Rows
+    """a_k: for each sensor, how strongly it responds to each component."""
+    readings: list[Number]
+    """b_k: a number for each row."""
+
+    @property
+    def dimension(self) -> int:
+        return len(self.rows[0])
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        check_count("readings", self.readings, len(self.rows), "row")
+        self.check_curvature("rows", np.transpose(self.rows) @ self.rows)
+        return self
+
+    def component_titles(self) -> list[str]:
+        return self.titled("Component")
+
+    def draw(self, seed: int, trials: Sequence[int], nodes: int) -> World:
+        rows, readings = (deal(np.array(v), nodes)[None] for v in (self.rows, self.readings))
+        weights = mean_weights(len(self.rows), nodes)
+        hessians = (weights[..., None] * rows).mT @ rows
+        # Expanded about the whole network's fit, a small cost keeps its digits.
+        fit = np.linalg.lstsq(np.array(self.rows), np.array(self.readings))[0]
+        misses = rows @ fit - readings
+        tilts = (rows * (weights * misses)[..., None]).sum(axis=-2)
+        centers = np.broadcast_to(fit, tilts.shape)
+        floors = dot(weights * misses, misses) / 2
+        return BowlWorld(self, seed, trials, Bowl(hessians, centers, tilts, floors))
+
+
+class BowlWorld(CostWorld):
+    exact: Bowl
+
+    def __init__(self, problem: BowlProblem, seed: int, trials: Sequence[int], exact: Bowl) -> None:
+        super().__init__(problem, seed, trials, exact)
+        self._noise_std = per_node("noise_std", problem.noise_std, exact.center.shape[1])
+        self.is_noisy = bool(self._noise_std.any())
+
+    @cached_property
+    def optimum(self) -> Array | None:
+        if not self.region.is_free:
+            return super().optimum
+        return np.asarray(self._whole.center - solve(self._whole.curvature, self._whole.tilt))
+
+    @cached_property
+    def _whole(self) -> Bowl:
+        """The mean of the nodes' bowls as one, which makes scoring N times cheaper."""
+        middle = self.exact.center.mean(axis=1, keepdims=True)
+        floor = self.exact.value(middle).mean(axis=1, keepdims=True)
+        return Bowl(self.curvature_bound()[:, None], middle, super().gradient(middle), floor)
+
+    def value(self, point: Array) -> Array:
+        return np.asarray(self._whole.value(point) + self.region.penalty(point))
+
+    def gradient(self, point: Array) -> Array:
+        return self._whole.gradient(point)
+
+    def curvature_bound(self) -> Array:
+        return np.asarray(self.exact.curvature.mean(axis=1))
+
+    def gradient_noise(self) -> Array:
+        return np.asarray(self._noise_std[None, :, :, None] ** 2 * np.eye(self.problem.dimension))
+
+    def scale(self) -> float:
+        steepest = np.linalg.eigvalsh(self.curvature_bound()).max() or 1.0
+        noise = self.problem.dimension * (self._noise_std.max() / steepest) ** 2
+        return float(1 + squared_norm(self.exact.center).max() + noise)
+
+    def observations(self, nodes: Sequence[int], views: Sequence[View]) -> Iterator[list[Bowl]]:
+        ids, count = list(nodes), len(self.trials)
+        bowls = {view: of_nodes(self._seen(view), count, ids) for view in views}
+        if not self.is_noisy:
+            yield from repeat([bowls[view] for view in views])
+        noise_std = self._noise_std[ids]
+        for normals in node_draws(self.seed, self.trials, ids, "noise", self.problem.dimension):
+            noisy = {view: bowl.tilted(normals * noise_std) for view, bowl in bowls.items()}
+            yield [noisy[view] for view in views]
+
+    def _seen(self, view: View) -> Bowl:
+        if not view.common_minimiser or self.optimum is None:
+            return self.exact
+        return self.exact.tilted(self.gradient(self.optimum) - self.exact.gradient(self.optimum))
