@@ -33,7 +33,7 @@ def figure(metric: Metric, value: float | None) -> str:
     if metric.power:
         return f"{value:.1f}"
     if 100 <= abs(value) < 1e6:
-        return f"{value:,.{int(abs(value) < 1000)}f}"
+        return f"{value:,.{int(abs(value) < 1000 and value % 1 > 0)}f}"
     return f"{value:.3f}" if 0.01 <= abs(value) < 100 else f"{value:.3g}"
 
 
