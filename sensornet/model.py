@@ -116,6 +116,13 @@ class Kinds(dict[str, type[M]], Generic[M]):
         """The kinds, of any table, that derive from `base`."""
         return {k: m for kinds in cls._all for k, m in kinds.items() if issubclass(m, base)}
 
+    @classmethod
+    def forget(cls, module_prefix: str) -> None:
+        """Free the kinds, of every table, that some modules defined."""
+        for kinds in cls._all:
+            for kind in [k for k, m in kinds.items() if m.__module__.startswith(module_prefix)]:
+                del kinds[kind]
+
     def register(self, model: type[M]) -> None:
         kind = model.model_fields["kind"].default
         if not isinstance(kind, str):

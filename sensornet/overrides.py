@@ -1,5 +1,6 @@
 """`--set KEY=VALUE`."""
 
+import re
 import tomllib
 from typing import Any
 
@@ -15,6 +16,8 @@ def parse_override(setting: str) -> tuple[str, Any]:
 
 def parse_value(text: str) -> Any:
     """A TOML value, or else text: shells strip the quotes from `topology="ring"`."""
+    if re.fullmatch(r"[-+]?(\.\d+|\d+\.)", text):
+        return float(text)
     try:
         return tomllib.loads(f"value = {text}")["value"]
     except (ValueError, RecursionError):

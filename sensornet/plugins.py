@@ -3,6 +3,7 @@
 import hashlib
 import linecache
 import sys
+import threading
 import traceback
 from collections.abc import Iterable
 from functools import cache
@@ -14,8 +15,11 @@ from types import ModuleType
 from typing import NamedTuple
 
 from sensornet.errors import InputError
+from sensornet.model import Kinds
 
 ENTRY_POINTS = "sensornet.plugins"
+_PREFIX = "sensornet_plugin_"
+_installing = threading.Lock()
 
 
 class Plugin(NamedTuple):
@@ -26,11 +30,9 @@ class Plugin(NamedTuple):
 
     @property
     def module(self) -> str:
-        return f"sensornet_plugin_{hashlib.sha256(self.source.encode()).hexdigest()[:16]}"
+        return f"{_PREFIX}{hashlib.sha256(self.source.encode()).hexdigest()[:16]}"
 
     def install(self) -> None:
-        if self.module in sys.modules:
-            return
         module = sys.modules[self.module] = ModuleType(self.module)
         module.__file__ = self.path
         # So that a traceback from a worker shows the lines.
@@ -60,13 +62,23 @@ def load_plugins(paths: Iterable[str | PathLike[str]] | None = None) -> None:
             raise InputError(f"{path}: cannot read the plug-in: {error.strerror}") from None
         except (SyntaxError, ValueError):
             raise InputError(f"{path}: is not Python source in UTF-8") from None
-        # Run afresh even if seen before, so that its kinds are the ones in force.
-        sys.modules.pop(plugin.module, None)
+        # A file that is loaded again, as in a notebook, replaces what it defined before.
+        for earlier in [known for known in _loaded.values() if known.path == plugin.path]:
+            Kinds.forget(earlier.module)
         try:
             plugin.install()
         except Exception as error:
             raise InputError(f"{path}: {_explain(error, plugin)}") from error
         _loaded[plugin.module] = plugin
+
+
+def install_in_worker(plugins: list[Plugin]) -> None:
+    """A worker outlives a run, and so may hold other plug-ins with the same kinds."""
+    with _installing:
+        for plugin in plugins:
+            if plugin.module not in sys.modules:
+                Kinds.forget(_PREFIX)
+                plugin.install()
 
 
 def plugins_of(models: Iterable[object]) -> list[Plugin]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sensornet.engines.watcher import Watcher
-from sensornet.plugins import Plugin, plugins_of
+from sensornet.plugins import Plugin, install_in_worker, plugins_of
 from sensornet.scenario import Scenario
 from sensornet.tally import Tally
 
@@ -26,8 +26,7 @@ class Parcel(NamedTuple):
     pickled: bytes
 
     def open(self) -> tuple[Simulate, Scenario]:
-        for plugin in self.plugins:
-            plugin.install()
+        install_in_worker(self.plugins)
         work: tuple[Simulate, Scenario] = pickle.loads(self.pickled)
         return work
 

@@ -2,6 +2,7 @@
 
 import io
 import re
+import unicodedata
 from pathlib import PurePath
 from typing import Any, Literal
 
@@ -76,7 +77,8 @@ def _from_networkx(drawn: Any, directed: bool) -> Survey:
 
 
 def _one_line(value: object) -> str:
-    return "".join(filter(str.isprintable, " ".join(str(value).split())))
+    text = unicodedata.normalize("NFC", " ".join(str(value).split()))
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", "", text)
 
 
 def _matlab_matrix(content: bytes, variable: str | None) -> Any:

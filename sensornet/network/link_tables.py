@@ -1,5 +1,8 @@
 """Networks from tables: edge lists, measured links and adjacency matrices."""
 
+import re
+import unicodedata
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -19,12 +22,15 @@ _LOSS = r".*(loss|lost|drop|error|fail).*"
 
 
 def read_link_table(content: bytes, form: str | None, directed: bool) -> Survey:
-    table = read_table(content)
+    # networkx ends each line of an edge list with a dict.
+    table = read_table(re.sub(rb"(?m) \{.*\}(?=\r?$)", b"", content))
     if table.header is None:
         # Above ids that are words too, only its names give a header away.
         headed = table.with_first_row_as_header()
-        if headed.matching(_SENDER) and headed.matching(_RECEIVER) and len(headed):
+        if headed.matching(_SENDER) and headed.matching(_RECEIVER):
             table = headed
+    if not len(table):
+        raise InputError("has a header but no rows")
     if table.width < 2 and form != "adjacency":
         raise InputError("has one column; give each link a line with the ids of its two ends")
     match form or _form(table):
@@ -33,9 +39,9 @@ def read_link_table(content: bytes, form: str | None, directed: bool) -> Survey:
         case "links":
             return _measured(table)
     names, edges = _ends(table)
-    notes = table.notes + ["columns besides the two ends of each link are not used"] * (
-        table.width > 2
-    )
+    notes = table.notes + _near_twins(names)
+    if table.width > 2:
+        notes.append("columns besides the two ends of each link are not used")
     return Survey(nodes=len(names), names=names, edges=edges, directed=directed, notes=notes)
 
 
@@ -43,7 +49,7 @@ def _form(table: Table) -> str:
     is_named = bool(table.matching(_SENDER) and table.matching(_RECEIVER))
     if not is_named and (matrix := _square(table)) is not None:
         cells = {cell.strip() for cell in matrix.cells.flat}
-        if table.width > 3 or cells <= {"0", "1", "0.0", "1.0"}:
+        if table.width > 3 or all(re.fullmatch(r"[01]([.,]0*)?(e\+00)?", c) for c in cells):
             return "adjacency"
         if matrix.width == table.width == 3 and all(map(is_number, cells)):
             raise InputError(
@@ -70,6 +76,14 @@ def _form(table: Table) -> str:
 def _end_columns(table: Table) -> list[int]:
     named = table.matching(_SENDER)[:1] + table.matching(_RECEIVER)[:1]
     return named if len(named) == 2 else [0, 1]
+
+
+def _near_twins(names: list[str]) -> list[str]:
+    """A slip in one id of an edge list makes a new node, which nothing else would show."""
+    keys = [unicodedata.normalize("NFKC", name).casefold().rstrip(".") for name in names]
+    counts = Counter(keys)
+    twins = [repr(name) for name, key in zip(names, keys, strict=True) if counts[key] > 1]
+    return [f"these ids look alike, but are different nodes: {listed(twins)}"] * bool(twins)
 
 
 def _ends(table: Table) -> tuple[list[str], Array]:
@@ -101,6 +115,7 @@ def _measured(table: Table) -> Survey:
         lines = listed([str(line) for line in table.lines[lacking]])
         notes.append(f"left out for lack of a probability: line {lines}")
     names, edges = _ends(table.rows(~lacking))
+    notes += _near_twins(names)
     # Several rows for one link are repeated measurements.
     edges, rows = np.unique(edges, axis=0, return_inverse=True)
     chances = np.bincount(rows.ravel(), chances[~lacking]) / np.bincount(rows.ravel())
@@ -116,7 +131,7 @@ def _square(table: Table) -> Table | None:
     first = [cell.strip() for cell in table.cells[0]]
     down = [cell.strip() for cell in table.cells[1:, 0]]
     # Ids that are numbers look like one more row, under an empty corner or above nothing.
-    has_corner = not is_number(first[0]) and first[1:] == down
+    has_corner = not is_number(first[0]) and first[1:] == down and len(set(down)) == len(down)
     if table.header is None and (has_corner or len(table) == table.width + 1 > 4):
         table = table.with_first_row_as_header()
     if table.width == len(table) + 1:

@@ -50,9 +50,11 @@ def read_positions(content: bytes) -> Survey:
 
 def _starts_with_ids(table: Table) -> bool:
     """Three columns are either id, x, y or x, y, z."""
+    if 0 in table.matching(_ID):
+        return True
     if table.width != 3:
         return table.width > 3
-    if 0 in table.matching(_ID) or not all(is_number(cell.strip()) for cell in table.cells[:, 0]):
+    if not all(is_number(cell.strip()) for cell in table.cells[:, 0]):
         return True
     first = table.numbers(0)
     if (first % 1).any():

@@ -11,7 +11,7 @@ from sensornet import files
 from sensornet.arrays import Array
 from sensornet.errors import SettingError, listed
 from sensornet.files import FileName
-from sensornet.metrics import DISAGREEMENT, PREDICTION_ERROR, network_errors
+from sensornet.metrics import PREDICTION_ERROR
 from sensornet.model import Count, Name, Positive
 from sensornet.network.graph import Graph
 from sensornet.problems.base import Problem, Report, View, World
@@ -19,7 +19,7 @@ from sensornet.problems.readings import Readings, read_readings
 from sensornet.problems.regression import Reading
 
 # An error this many times the largest reading's square is no transient.
-_DIVERGED_RATIO = 1e6
+_DIVERGED_RATIO = 1e4
 
 
 class Recorded(Problem):
@@ -53,7 +53,7 @@ class Recorded(Problem):
     """Add a last regressor that is always 1."""
 
     provides = Reading
-    metrics = (PREDICTION_ERROR, DISAGREEMENT)
+    metrics = (PREDICTION_ERROR,)
 
     _readings: Readings
     _places: tuple[int, ...] | None = None
@@ -180,10 +180,7 @@ class RecordedWorld(World):
         self._values, self._lags, self._intercept, self._trials = values, lags, intercept, trials
         self._present = _complete(values, lags)[lags:]
         self._busy = np.flatnonzero(self._present.any(axis=1))
-        largest = np.fmax.reduce(abs(values), axis=(0, 1))
-        # Coefficients are as large as the target over a regressor, and disagreement is of those.
-        ratio = largest[0] / largest[largest > 0].min(initial=1.0)
-        self._ceiling = float(_DIVERGED_RATIO * ratio**2)
+        self._ceiling = float(_DIVERGED_RATIO * np.nanmax(abs(values[..., 0])) ** 2) or np.inf
 
     def _reading(self, row: int, ids: Array | slice) -> Reading:
         """With leading axis (node,)."""
@@ -213,10 +210,10 @@ class RecordedWorld(World):
             reading = self._reading(self._busy[upcoming], slice(None))
             errors[index, trial] = reading.prediction_error(report.estimate[index, trial])[:, 0]
         known = ~np.isnan(errors)
-        # An estimate that has overflowed shows in the disagreement, even where it is NaN here.
-        spread = network_errors(report.estimate, np.zeros(1))[DISAGREEMENT.name]
         mean = errors.sum(axis=-1, where=known) / np.maximum(known.sum(axis=-1), 1)
-        return {PREDICTION_ERROR.name: mean + 0 * spread, DISAGREEMENT.name: spread}
+        # The NaN of an estimate that has overflowed must not pass for a missing reading.
+        is_sound = np.isfinite(report.estimate).all(axis=(-2, -1))
+        return {PREDICTION_ERROR.name: np.where(is_sound, mean, np.inf)}
 
     def score_nodes(self, steps: Array, report: Report, view: View) -> dict[str, Array]:
         if report.prediction_error is None:

@@ -2,6 +2,7 @@
 
 import io
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -70,6 +71,8 @@ class Table:
         if form is None and is_number(texts[0].strip()) and texts[0].count(".") < 2:
             return self.numbers(column, required=True)
         with self._locating(column):
+            if blank := [text for text in texts if not text.strip()]:
+                raise cells.BadCell(blank[0], "is no time; give one, or remove the row")
             seconds: Array = cells.to_seconds(texts, form)[codes]
         return seconds
 
@@ -81,11 +84,11 @@ class Table:
         with self._locating(column):
             for text in texts:
                 # A spreadsheet or numpy may have written the id 12 as 12.0 or 1.2e+01.
-                name = text.strip()
+                name = unicodedata.normalize("NFC", text).replace("\u00a0", " ").strip()
                 if re.fullmatch(r"\d+[.,]0|\d\.\d+[eE]\+\d\d", name):
                     value = float(name.replace(",", "."))
                     name = str(int(value)) if value.is_integer() else name
-                if not name or not name.replace("\u00a0", " ").isprintable():
+                if not name or re.search(r"[\x00-\x1f\x7f-\x9f]", name):
                     raise cells.BadCell(text, "is no node id; give one line of text or a number")
                 merged.append(places.setdefault(name, len(places)))
         return list(places), np.array(merged, np.int64)[codes]
