@@ -1,6 +1,6 @@
 """The state of a run, as the dashboard, the HTTP API and `summary.json` all show it."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -13,6 +13,10 @@ Health = Literal["awaited", "up", "slow", "down"]
 
 # A support map's cell is 2 * (observed) + (claimed).
 UNSEEN, FALSE_ALARM, MISS, HIT = range(4)
+
+
+class RunError(Exception):
+    """A run that could not go on. The message is all there is to say."""
 
 
 class Public(BaseModel):
@@ -122,7 +126,7 @@ class NodeStatus(Public):
     health: Health
     via: str | None = None
     """`local`, `websocket` or `http`."""
-    algorithms: dict[str, dict[str, float]]
+    algorithms: dict[str, dict[str, float]] | None = None
     """Per algorithm, this node's own metrics: the latest, or in the last tenth their mean."""
 
 
@@ -134,7 +138,7 @@ class Status(Summary):
     """The share of all the work that is done."""
     nodes: list[NodeStatus] | None = None
     history: dict[str, History] | None = None
-    support: dict[str, list[str]] | None = None
+    support: dict[str, list[Annotated[str, Field(pattern="^[0-3]+$")]]] | None = None
     """Per algorithm, a string per node with a digit per component, from the first trial.
 
     0: not observed; 1: false alarm; 2: miss; 3: hit.

@@ -5,11 +5,13 @@ A new algorithm needs only a line in one of the scenarios in `tests/contract/`.
 
 import numpy as np
 import pytest
+from served import finish, processes, serving
 from support import CONTRACT_CASES, assert_same_curves, assert_same_results, batch
 
 import sensornet
 from sensornet.algorithms import ALGORITHMS
 from sensornet.engines.runner import Runner
+from sensornet.ids import format_ids
 
 every_case = pytest.mark.parametrize("path", CONTRACT_CASES, ids=lambda path: path.stem)
 
@@ -68,3 +70,22 @@ def test_no_algorithm_changes_an_array_that_it_was_given(path, monkeypatch):
     expected = batch(scenario)
     monkeypatch.setattr(Runner, "begin", begin)
     assert_same_results(batch(scenario), expected)
+
+
+@every_case
+def test_separate_processes_on_mixed_transports_agree(path):
+    scenario = sensornet.load(path)
+    nodes = scenario.network.size
+    # Node 0 stays at the coordinator, if there are enough to go round.
+    remote = list(range(nodes > 2, nodes))
+    groups = {"websocket": remote[::2], "http": remote[1::2]}
+    with serving(scenario, remote) as server, processes() as start:
+        hosts = [
+            start("node", server.url, "--nodes", format_ids(ids), "--transport", transport)
+            for transport, ids in groups.items()
+            if ids
+        ]
+        assert [host.wait(120) for host in hosts] == [0] * len(hosts), hosts[0].stderr.read()
+        outcome = finish(server)
+    assert not outcome.overview.disturbed
+    assert_same_results(outcome, batch(scenario))

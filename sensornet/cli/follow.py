@@ -1,12 +1,10 @@
 """Seeing a run through from the command line: the display, signals, saving and the exit status."""
 
-import signal
 import sys
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Protocol
 
 from rich.console import Console
 
@@ -20,24 +18,14 @@ from sensornet.cli.output import (
     console,
     printable,
 )
+from sensornet.cli.signals import on_signals
+from sensornet.engines.run import Run
 from sensornet.errors import InputError
 from sensornet.outcome import Outcome
 from sensornet.scenario import Scenario
-from sensornet.status import Status
+from sensornet.status import RunError
 from sensornet.ui.display import Display
 from sensornet.ui.table import closing_report
-
-
-class Run(Protocol):
-    """A run that goes on in the background."""
-
-    error: Exception | None
-
-    def start(self) -> None: ...
-    def stop(self) -> None: ...
-    def wait(self, seconds: float | None = None) -> bool: ...
-    def status(self) -> Status: ...
-    def outcome(self) -> Outcome: ...
 
 
 def pace_for(scenario: Scenario, pace: float | None, screen: Console) -> float | None:
@@ -45,21 +33,7 @@ def pace_for(scenario: Scenario, pace: float | None, screen: Console) -> float |
     return scenario.pace if pace is None and Display.is_live(screen) else pace
 
 
-@contextmanager
-def on_signals(action: Callable[[], None]) -> Iterator[None]:
-    """Take Ctrl-C, a termination request or a closed terminal as a request to stop."""
-    numbers = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
-    # Under nohup a closed terminal is meant to change nothing.
-    numbers = [n for n in numbers if n.name != "SIGHUP" or signal.getsignal(n) != signal.SIG_IGN]
-    before = {number: signal.signal(number, lambda *_: action()) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-
-
-def follow(run: Run, screen: Console, is_paced: bool) -> None:
+def follow(run: Run, screen: Console, is_paced: bool, notes: Sequence[str] = ()) -> None:
     """Start the run and show it until it ends, or until a second signal gives up on it."""
     signals = 0
 
@@ -69,18 +43,18 @@ def follow(run: Run, screen: Console, is_paced: bool) -> None:
         run.stop()
 
     shown_on = screen if Display.is_live(screen) else console(stderr=True)
-    with on_signals(stop), Display(shown_on, is_paced) as display:
+    with on_signals(stop), Display(shown_on, is_paced, notes) as display:
         run.start()
         while not run.wait(0.04) and signals < 2:
             display.refresh(run.status)
 
 
-def conclude(run: Run, out: Path, figures: str, as_json: bool) -> int:
+def conclude(run: Run, source: str, out: Path, figures: str, as_json: bool) -> int:
     """Save and show the results, and give the exit status."""
     outcome = run.outcome()
     state = outcome.overview.status
     if run.error is not None:
-        _explain(run.error)
+        _explain(run.error, source)
     try:
         with on_signals(lambda: None):
             folder = storage.save(outcome, out)
@@ -114,8 +88,11 @@ def _show(outcome: Outcome, as_json: bool) -> None:
         screen.print(closing_report(outcome.overview, screen.width))
 
 
-def _explain(error: Exception) -> None:
+def _explain(error: Exception, source: str) -> None:
     if isinstance(error, InputError):
+        # A later trial's graph may be the first that cannot be drawn.
+        complain(f"{source}: {error}")
+    elif isinstance(error, RunError):
         complain(str(error))
     elif isinstance(error, MemoryError):
         complain("out of memory; lower the nodes, the problem's length or --jobs")

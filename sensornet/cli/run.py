@@ -1,5 +1,6 @@
 """`sensornet run`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -13,9 +14,12 @@ def run(
     /,
     *,
     engine: Literal["auto", "agents", "batch"] = "auto",
+    transport: Literal["sim", "websocket", "http"] = "sim",
     settings: options.Settings = None,
     plugins: options.Plugins = None,
     jobs: int | None = None,
+    scheduler: options.Scheduler = None,
+    fresh: options.Fresh = False,
     pace: options.Pace = None,
     out: options.Out = Path("runs"),
     figures: options.Figures = "png",
@@ -27,22 +31,36 @@ def run(
     ----------
     engine
         agents: an asyncio task per node. batch: arrays. auto: agents for one trial, else batch.
+    transport
+        websocket or http: run the agents over real sockets on this machine.
     jobs
         Processes for the trials. By default all cores, where that is faster.
     """
     from sensornet.cli.follow import conclude, follow, pace_for
+    from sensornet.engines.run import Run
     from sensornet.engines.simulation import Simulation
     from sensornet.storage import check_writable
 
     loaded, warnings = options.load_checked(scenario, settings, plugins)
     screen = console(stderr=json)
     pace = pace_for(loaded, pace, screen)
-    simulation = Simulation(loaded, engine, jobs, pace)
+    started: Run
+    notices: Sequence[str] = ()
+    if transport == "sim":
+        started = simulation = Simulation(
+            loaded, engine, jobs, pace, scheduler=scheduler, checkpoints=out, fresh=fresh
+        )
+        notices = simulation.notices
+    elif scheduler:
+        raise InputError("--scheduler runs trials in a cluster's memory; leave out --transport")
+    else:
+        from sensornet.coordinator.server import Server
+
+        started = Server.on_loopback(loaded, transport, engine, pace)
     check_writable(out)
     for warning in warnings:
         complain(warning, "warning")
-    follow(simulation, screen, is_paced=bool(pace))
-    if isinstance(simulation.error, InputError):
-        # A later trial's graph may be the first that cannot be drawn.
-        simulation.error = InputError(f"{scenario}: {simulation.error}")
-    return conclude(simulation, out, figures, json)
+    for notice in notices:
+        complain(notice, "note")
+    follow(started, screen, is_paced=bool(pace))
+    return conclude(started, scenario, out, figures, json)

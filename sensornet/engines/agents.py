@@ -1,4 +1,4 @@
-"""The agents engine in one process: every node is an asyncio task, and all keep in step."""
+"""The agents engine in one process: every node is an asyncio task."""
 
 import asyncio
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sensornet.engines.crew import Crew
+from sensornet.engines.free import run_free
 from sensornet.engines.mail import Mail
 from sensornet.engines.post import PostOffice
 from sensornet.engines.recorder import Recorder, stack_reports
@@ -18,10 +19,11 @@ from sensornet.tally import Tally
 @np.errstate(over="ignore", invalid="ignore")
 def simulate(scenario: Scenario, trials: Sequence[int], watcher: Watcher) -> Tally:
     """Run one trial on an event loop of its own."""
-    return asyncio.run(_run(Setting(scenario, trials), watcher))
+    run = run_free if scenario.clock.mode == "free" else _run_in_step
+    return asyncio.run(run(Setting(scenario, trials), watcher))
 
 
-async def _run(setting: Setting, watcher: Watcher) -> Tally:
+async def _run_in_step(setting: Setting, watcher: Watcher) -> Tally:
     scenario = setting.scenario
     nodes = range(scenario.network.size)
     script = scenario.links.script(len(nodes))

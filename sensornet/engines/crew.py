@@ -142,10 +142,14 @@ class Crew:
 
     def message(self, index: int) -> Message:
         """The messages from the rounds just begun, with leading axis (node,)."""
-        messages = self._messages[index]
-        return {
-            name: PerLink(np.concatenate([message[name].values for message in messages]))
-            if isinstance(part, PerLink)
-            else np.array([message[name] for message in messages])
-            for name, part in messages[0].items()
-        }
+        return stack_messages(self._messages[index])
+
+
+def stack_messages(messages: Sequence[Any]) -> Message:
+    """One message with leading axis (node,), from those of single agents."""
+    return {
+        name: PerLink(np.concatenate([message[name].values for message in messages]))
+        if isinstance(part, PerLink)
+        else np.array([message[name] for message in messages])
+        for name, part in messages[0].items()
+    }

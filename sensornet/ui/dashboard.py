@@ -1,5 +1,6 @@
 """The live dashboard: one `Status`, laid out for whatever size the terminal has."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
@@ -12,6 +13,7 @@ from sensornet.metrics import DISAGREEMENT, RECALL, THRESHOLD, Metric
 from sensornet.status import Status
 from sensornet.ui import style
 from sensornet.ui.chart import chart, has_curves
+from sensornet.ui.health import health_line
 from sensornet.ui.support_map import map_height, map_width, support_map
 from sensornet.ui.table import comparison
 
@@ -23,6 +25,7 @@ _SECONDS_PER_MAP = 4
 @dataclass(frozen=True)
 class Dashboard:
     status: Status
+    notes: Sequence[Text] = ()
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         status, width, height = self.status, options.max_width, options.size.height
@@ -30,7 +33,9 @@ class Dashboard:
         foot: list[RenderableType] = [comparison(status, width, rows)]
         if rows < len(status.algorithms):
             foot.append(Text(f"  and {len(status.algorithms) - rows} more", "dim"))
-        foot.append(_progress(status))
+        if status.nodes:
+            foot.append(health_line(status, width))
+        foot += [*self.notes, _progress(status)]
         room = height - 1 - rows - len(foot)
         in_colour = console.color_system is not None and not console.no_color
         parts = [_header(status), *self._body(width, room, in_colour), *foot]
@@ -92,7 +97,7 @@ def _header(status: Status) -> Table:
     grid.add_column(no_wrap=True)
     grid.add_row(
         Text.assemble((status.name, "bold"), "  ", (status.setup, "dim")),
-        Text(status.engine, "cyan"),
+        Text(status.transport or status.engine, "cyan"),
     )
     return grid
 

@@ -1,0 +1,88 @@
+"""`sensornet node`."""
+
+import sys
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from sensornet.cli import network_options, options
+from sensornet.cli.output import FAILED, FINISHED, complain, printable
+from sensornet.cli.signals import until_signal
+from sensornet.errors import InputError
+from sensornet.ids import parse_ids
+
+
+def node(
+    url: network_options.Url,
+    /,
+    *,
+    nodes: str | None = None,
+    transport: Literal["websocket", "http"] = "websocket",
+    data: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    plugins: options.Plugins = None,
+    ca: network_options.Ca = None,
+    wait: network_options.Wait = 600,
+    retry: network_options.Retry = 15,
+    json: bool = False,
+) -> int:
+    """Run nodes for a coordinator. The token comes from SENSORNET_TOKEN.
+
+    Parameters
+    ----------
+    nodes
+        The ids to run, such as 0-4. By default, a share of the free ones.
+    transport
+        http works behind proxies that do not pass WebSockets.
+    data
+        A real sensor's file, or - for standard input: a line per reading, with the regressor's
+        entries and then the measurement.
+    json
+        At the end, print each node's last estimate as JSON.
+    """
+    from json import dumps
+
+    from sensornet.coordinator.blind import why_no_real_sensor
+    from sensornet.coordinator.host import Host
+    from sensornet.coordinator.readings import OwnSensor
+    from sensornet.coordinator.remote import RemoteLine, fetch_scenario
+    from sensornet.plugins import load_plugins
+    from sensornet.transport.client import Address, Client, Unreachable
+    from sensornet.transport.protocol import PROTOCOL, FrameError, Join
+
+    network_options.check_seconds("--wait", wait)
+    network_options.check_seconds("--retry", retry)
+    address = Address.parse(url, network_options.token_from_environment(), ca)
+    if address.token is None:
+        raise InputError("joining needs the token; set SENSORNET_TOKEN to the one `serve` uses")
+    load_plugins(plugins)
+
+    async def work() -> int:
+        async with Client(address) as client:
+            scenario = await fetch_scenario(client, wait, _say)
+            ids = None if nodes is None else parse_ids(nodes, scenario.network.size, "--nodes")
+            if data is not None and (reason := why_no_real_sensor(scenario)):
+                raise InputError(f"--data: {reason}")
+            if data is not None and len(ids or ()) > 1:
+                raise InputError("--data feeds one node; give one id in --nodes")
+            host = Host(scenario, None if data is None else OwnSensor(data, scenario), _say)
+            request = Join(protocol=PROTOCOL, nodes=ids, readings="own" if data else "simulated")
+            line = RemoteLine(client, transport, request, retry, _say)
+            try:
+                end = await line.work(host, heartbeat=True)
+            finally:
+                if json and host.shift:
+                    print(dumps({"estimates": host.shift.estimates()}), flush=True)
+        _say(f"The run ended: {end.status}" + (f" ({end.reason})" if end.reason else ""))
+        return FINISHED if end.status == "finished" else FAILED
+
+    try:
+        return until_signal(work())
+    except Unreachable as error:
+        complain(f"cannot reach the coordinator at {address.url}: {error}")
+    except FrameError as error:
+        complain(f"{address.url}: {error}")
+    return FAILED
+
+
+def _say(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)

@@ -1,0 +1,37 @@
+"""Ctrl-C and its relatives."""
+
+import signal
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+@contextmanager
+def on_signals(action: Callable[[], object]) -> Iterator[None]:
+    """Take Ctrl-C, a termination request or a closed terminal as a request to stop."""
+    numbers = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
+    # Under nohup a closed terminal is meant to change nothing.
+    numbers = [n for n in numbers if n.name != "SIGHUP" or signal.getsignal(n) != signal.SIG_IGN]
+    before = {number: signal.signal(number, lambda *_: action()) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def until_signal(work: Coroutine[Any, Any, T]) -> T:
+    """Run a coroutine. A signal cancels it, and after its clean-up raises `KeyboardInterrupt`."""
+    import asyncio
+
+    async def guarded() -> T:
+        loop, task = asyncio.get_running_loop(), asyncio.ensure_future(work)
+        with on_signals(lambda: loop.call_soon_threadsafe(task.cancel)):
+            return await task
+
+    try:
+        return asyncio.run(guarded())
+    except asyncio.CancelledError:
+        raise KeyboardInterrupt from None

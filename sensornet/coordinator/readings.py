@@ -1,0 +1,124 @@
+"""A real sensor's readings: a line for each, with the regressor's entries and the measurement."""
+
+import asyncio
+import csv
+import math
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from sensornet.arrays import Array
+from sensornet.errors import InputError
+from sensornet.model import MAX_MAGNITUDE
+from sensornet.problems.regression import Reading
+from sensornet.problems.transforms import Domain, transform
+from sensornet.scenario import Scenario
+
+_MISSING = {"", "na", "n/a", "nan", "null", "none", "#n/a"}
+_BUFFERED_LINES = 1024
+_MOST_HEADER_LINES = 20
+_CHARACTERS_PER_VALUE = 100
+
+
+def read_lines(source: str, length: int) -> Iterator[Array]:
+    """Each reading as length + 1 numbers, with NaN for what is missing. `-` is standard input."""
+    name, width, readings = "standard input" if source == "-" else source, length + 1, 0
+    longest = 1000 + width * _CHARACTERS_PER_VALUE
+    try:
+        # Not sys.stdin, whose lock a thread waiting for a line would still hold at exit.
+        with open(
+            0 if source == "-" else source, encoding="utf-8-sig", closefd=source != "-"
+        ) as file:
+            for number, line in enumerate(iter(lambda: file.readline(longest), ""), start=1):
+                if not line.strip(' \t\r\n,;"\x1a') or line.lstrip().startswith("#"):
+                    continue
+                try:
+                    if len(line) == longest:
+                        raise ValueError(f"is longer than {longest} characters")
+                    yield _parse(line.strip("\r\n"), width)
+                    readings += 1
+                except ValueError as error:
+                    if readings or number > _MOST_HEADER_LINES or not _is_heading(line):
+                        raise InputError(f"{name}: line {number} {error}") from None
+    except OSError as error:
+        raise InputError(f"{name}: cannot read it: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{name}: is not UTF-8; save it as UTF-8") from None
+    if not readings:
+        raise InputError(f"{name}: has no readings; give a line of {width} numbers for each")
+
+
+def _is_heading(line: str) -> bool:
+    return line.lstrip(' \t",;')[:1] not in "0123456789+-.\N{MINUS SIGN}"
+
+
+def _parse(line: str, width: int) -> Array:
+    """Split in the first way that gives `width` values; beside other separators 0,5 is 0.5."""
+    splits = [next(csv.reader([line], delimiter=mark)) for mark in ";\t," if mark in line]
+    splits.append(line.split())
+    for cells in splits:
+        is_clean = cells is splits[-1] or all(len(cell.split()) <= 1 for cell in cells)
+        if is_clean and len(cells) >= width and not any(map(str.strip, cells[width:])):
+            return np.array([_number(cell.strip()) for cell in cells[:width]])
+    raise ValueError(
+        f"has {len(splits[0])} values; give {width}: the regressor's {width - 1}, then the "
+        "measurement"
+    )
+
+
+def _number(cell: str) -> float:
+    if cell.lower() in _MISSING:
+        return math.nan
+    try:
+        value = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        raise ValueError(f"has {cell[:40]!r}, which is not a real number") from None
+    if abs(value) > MAX_MAGNITUDE:
+        raise ValueError(f"has {cell[:40]}; the limit is {MAX_MAGNITUDE:g}")
+    return value
+
+
+class OwnSensor:
+    """Hands each step the next line, as soon as there is one."""
+
+    def __init__(self, source: str, scenario: Scenario) -> None:
+        self._length, self._algorithms = scenario.problem.dimension, len(scenario.algorithms)
+        self._domain: Domain = getattr(scenario.problem, "domain", "time")
+        self._lines: asyncio.Queue[Array | InputError | None] = asyncio.Queue()
+        self._room = threading.Semaphore(_BUFFERED_LINES)
+        self.exhausted = False
+        if source != "-" and Path(source).is_file():
+            # A bad line is better found now than in mid-run.
+            for _ in read_lines(source, self._length):
+                pass
+        loop = asyncio.get_running_loop()
+        threading.Thread(target=self._read, args=(source, loop), daemon=True).start()
+
+    def _read(self, source: str, loop: asyncio.AbstractEventLoop) -> None:
+        last: InputError | None = None
+        try:
+            try:
+                for values in read_lines(source, self._length):
+                    self._room.acquire()
+                    loop.call_soon_threadsafe(self._lines.put_nowait, values)
+            except InputError as error:
+                last = error
+            loop.call_soon_threadsafe(self._lines.put_nowait, last)
+        except RuntimeError:
+            # The loop has closed: the run ended before the readings did.
+            return
+
+    async def at(self, step: int) -> list[Reading]:
+        values = None if self.exhausted else await self._lines.get()
+        if isinstance(values, InputError):
+            raise values
+        self._room.release()
+        self.exhausted = values is None
+        is_present = values is not None and not np.isnan(values).any()
+        row = (values if values is not None and is_present else np.zeros(self._length + 1))[
+            None, None
+        ]
+        regressor, present = transform(row[..., :-1], self._domain), np.full((1, 1, 1), is_present)
+        return [Reading(regressor, row[..., -1:], present=present)] * self._algorithms
