@@ -39,11 +39,14 @@ class Lms(Algorithm):
 
     def step_at(self, node: Node, step: int, observation: Regression) -> float | Array:
         """The node's mu in this step: a number, or shape (..., 1)."""
+        given = self.step_size
         size: float | Array
-        if isinstance(self.step_size, list):
-            size = np.take(self.step_size, node.id) if node.shape else self.step_size[node.id[0]]
+        if isinstance(given, float):
+            size = given
+        elif isinstance(given, list):
+            size = np.take(given, node.id) if node.shape else given[node.id[0]]
         else:
-            size = value_at(self.step_size, step)
+            size = value_at(given, step)
         if self.normalized:
             size = size / (self.epsilon + dot(observation.regressor, observation.regressor))
         return size
@@ -110,9 +113,10 @@ class PlainLms(Lms):
     projects = True
 
     def adapt(self, estimate: Array, step: int, observation: Regression, node: Node) -> Array:
-        adapted = super().adapt(estimate, step, observation, node)
+        size = self.step_at(node, step, observation)
+        adapted: Array = (size * observation.residual(estimate)) * observation.regressor
+        adapted += estimate
         if self.zero_attraction:
-            size = self.step_at(node, step, observation)
             pull = np.sign(estimate) / (_SMALL_ENTRY + abs(estimate) if self.reweighted else 1)
             # A node without a reading skips this too; its normalised step would be huge.
             sensed = observation.regressor.any(axis=-1, keepdims=True)

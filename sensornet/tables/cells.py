@@ -39,16 +39,24 @@ def decimal_mark(texts: Array) -> str | None:
 def to_numbers(texts: Array, usual_mark: str | None) -> Array:
     """NaN where missing. `usual_mark` is the rest of the table's decimal mark, if that is known."""
     mark = decimal_mark(texts[:1000]) or usual_mark
-    values = None
-    if mark != ",":
-        with suppress(ValueError):
-            values = np.where(texts == "", "nan", texts).astype(float)
-    if values is None or "_" in "".join(texts):
+    try:
+        values = _all_at_once(texts, mark)
+    except ValueError:
         mark = mark or decimal_mark(texts)
         values = np.array([_number(text, mark) for text in texts], float)
     if (huge := abs(values) > MAX_MAGNITUDE).any():
         raise BadCell(texts[huge.argmax()], "is too large; leave the cell empty if it is missing")
     return values
+
+
+def _all_at_once(texts: Array, mark: str | None) -> Array:
+    """Several times faster than one by one, for numbers with nothing special about them."""
+    joined = "\0".join(texts)
+    if "_" in joined or (mark == "," and "." in joined):
+        raise ValueError("not plain numbers")
+    if mark == ",":
+        texts = np.array(joined.replace(",", ".").split("\0"), object)
+    return np.where(texts == "", "nan", texts).astype(float)
 
 
 def _number(text: str, mark: str | None) -> float:
