@@ -3,19 +3,24 @@
 import asyncio
 from os import PathLike
 from pathlib import Path
+from typing import Literal
 
+from sensornet.engines.run import Run
 from sensornet.engines.simulation import Engine, Simulation
+from sensornet.errors import InputError
 from sensornet.loading import load
 from sensornet.results import Result
 from sensornet.scenario import Scenario
 
 Source = Scenario | str | PathLike[str]
+Transport = Literal["sim", "websocket", "http"]
 
 
 def run(
     scenario: Source,
     *,
     engine: Engine = "auto",
+    transport: Transport = "sim",
     jobs: int | None = None,
     pace: float | None = None,
     scheduler: str | None = None,
@@ -25,18 +30,22 @@ def run(
 
     `engine="auto"` takes `agents` for one trial and `batch` for more. `jobs` is the number of
     processes, by default all cores where that is faster. `pace` limits the steps per second.
+    A `transport` other than `sim` runs the agents over real sockets on this machine.
     `scheduler` is the address of a Dask cluster to run on. Given a folder for `checkpoints`, an
     interrupted run resumes when it is called again.
 
     An algorithm that diverges is reported in the result; one that raises makes this raise.
     """
-    simulation = _start(scenario, engine, jobs, pace, scheduler, checkpoints)
+    simulation = _start(scenario, engine, transport, jobs, pace, scheduler, checkpoints)
     try:
         # Short waits, because on Windows a long one cannot be interrupted.
         while not simulation.wait(0.2):
             pass
     finally:
         simulation.stop()
+        if checkpoints is not None:
+            # After Ctrl-C, time to write the finished trials.
+            simulation.wait(2)
     return _result(simulation)
 
 
@@ -44,13 +53,14 @@ async def run_async(
     scenario: Source,
     *,
     engine: Engine = "auto",
+    transport: Transport = "sim",
     jobs: int | None = None,
     pace: float | None = None,
     scheduler: str | None = None,
     checkpoints: str | PathLike[str] | None = None,
 ) -> Result:
     """Like `run`, but leaves the caller's event loop free. Cancelling it stops the run."""
-    simulation = _start(scenario, engine, jobs, pace, scheduler, checkpoints)
+    simulation = _start(scenario, engine, transport, jobs, pace, scheduler, checkpoints)
     try:
         await asyncio.to_thread(simulation.wait)
     finally:
@@ -61,20 +71,31 @@ async def run_async(
 def _start(
     scenario: Source,
     engine: Engine,
+    transport: Transport,
     jobs: int | None,
     pace: float | None,
     scheduler: str | None,
     checkpoints: str | PathLike[str] | None,
-) -> Simulation:
+) -> Run:
     if not isinstance(scenario, Scenario):
         scenario = load(scenario)
     folder = None if checkpoints is None else Path(checkpoints)
-    simulation = Simulation(scenario, engine, jobs, pace, scheduler=scheduler, checkpoints=folder)
+    simulation: Run
+    if transport == "sim":
+        simulation = Simulation(
+            scenario, engine, jobs, pace, scheduler=scheduler, checkpoints=folder
+        )
+    elif scheduler or folder:
+        raise InputError("transport: a scheduler and checkpoints need 'sim'; leave one out")
+    else:
+        from sensornet.coordinator.server import Server
+
+        simulation = Server.on_loopback(scenario, transport, engine, pace)
     simulation.start()
     return simulation
 
 
-def _result(simulation: Simulation) -> Result:
+def _result(simulation: Run) -> Result:
     if simulation.error:
         raise simulation.error
     return Result.of(simulation.outcome())

@@ -44,11 +44,12 @@ def plugin(tmp_path):
     return path
 
 
-def test_a_plugin_runs_on_both_engines_and_in_workers_even_after_an_edit(plugin):
+def test_a_plugin_runs_on_both_engines_over_sockets_and_in_workers_even_after_an_edit(plugin):
     sensornet.load_plugins([plugin])
     scenario = small(lms("test-lazy"), trials=2, links={"drop": 0.2})
     first = batch(scenario)
     assert_same_results(sensornet.run(scenario, engine="agents", jobs=2), first)
+    assert_same_results(sensornet.run(scenario, transport="websocket"), first)
 
     plugin.write_text(PLUGIN.replace("Lazy", "Eager").replace("= 0.5", "= 1.0"))
     sensornet.load_plugins([plugin])

@@ -44,7 +44,7 @@ def sweep(
     jobs
         Processes for the points. By default all cores, where that is faster.
     """
-    from sensornet.cli.follow import on_signals
+    from sensornet.cli.signals import on_signals
     from sensornet.overrides import parse_override
     from sensornet.plugins import load_plugins
     from sensornet.storage import check_writable
@@ -86,7 +86,7 @@ def _follow(running: "Sweep") -> None:
     """A bar on a terminal and plain lines anywhere else, until it ends or a second signal."""
     from rich import progress
 
-    from sensornet.cli.follow import on_signals
+    from sensornet.cli.signals import on_signals
     from sensornet.ui.display import Display
 
     signals, screen, total = 0, console(stderr=True), len(running.grid.points)
