@@ -53,6 +53,7 @@ def text(matrix, separator=",", form="{}"):
         ("a b {'w': 1, 'k': 2}\nb c {}\nc d {'w': 3, 'k': 1}\nd a {'w': 3, 'k': 1}\n", "a b c d"),
         (",weight,target,source\n0,5,a,b\n1,5,b,c\n2,5,c,d\n3,5,d,a\n", "a b c d"),
         ("a, b, 12.5\nb, c, 3\nc, e\u0301, 4\n\u00e9, a, 1\n", "a b c \u00e9"),
+        ("hub 1\n1 2\n2 3\n3 hub\n3 2\n", "1 2 3 hub"),
         (text(MATRIX), None),
         (text(MATRIX + np.eye(4, dtype=int), " "), None),
         (text(MATRIX, " ", "{:.18e}"), None),

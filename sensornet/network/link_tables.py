@@ -40,6 +40,10 @@ def read_link_table(content: bytes, form: str | None, directed: bool) -> Survey:
             return _measured(table)
     names, edges = _ends(table)
     notes = table.notes + _near_twins(names)
+    if table.header and not (table.matching(_SENDER) and table.matching(_RECEIVER)):
+        notes.append(
+            f"{listed(table.header)} was taken for a header; if it is a link, add one above"
+        )
     if table.width > 2:
         notes.append("columns besides the two ends of each link are not used")
     return Survey(nodes=len(names), names=names, edges=edges, directed=directed, notes=notes)

@@ -112,12 +112,19 @@ def _by_shape(lines: list[_Line], separator: str) -> Layout:
         for place in range(width)
         if 2 * sum(is_number(row.cells[place]) for row in later if row.reach > place) > len(later)
     ]
+    uses = Counter(cell for row in rows for cell in set(row.cells))
 
     def is_row(line: _Line) -> bool:
         if not numeric:
             return line.reach == width
         cells = [line.cells[place] for place in numeric if place < line.reach]
-        return 2 * sum(map(is_number, cells)) > len(cells) and len(line.filled) >= min(width, 2)
+        if len(line.filled) < min(width, 2):
+            return False
+        # A word among numbered ids, such as "gateway", does not make its line a header.
+        is_mixed = any(is_number(cell) or uses[cell] > 1 for cell in cells if cell)
+        return 2 * sum(map(is_number, cells)) > len(cells) or (
+            width == line.reach == 2 and is_mixed
+        )
 
     first = next((row for row in rows if is_row(row)), later[0])
     above = [line for line in lines if line.number < first.number and line.filled]
