@@ -70,6 +70,9 @@ class Conductor:
         self.frames_refused = 0
         self.frame_limit = frame_limit(scenario)
         self.error: Exception | None = None
+        self._local: Session | None = None
+        if local := sorted(set(range(scenario.network.size)) - self.roster.remote):
+            self._local = self.roster.add(Join(protocol=PROTOCOL, nodes=local), "local", local)
         self.latest = self.snapshot()
 
     @property
@@ -81,13 +84,11 @@ class Conductor:
         return self._interrupted.is_set()
 
     async def run(self) -> None:
-        local = sorted(set(range(self.scenario.network.size)) - self.roster.remote)
         work = asyncio.create_task(self._run_trials())
         tasks: list[asyncio.Task[Any]] = [work, asyncio.create_task(self._keep_time())]
         tasks.append(asyncio.create_task(self._interrupted.wait()))
-        if local:
-            session = self.roster.add(Join(protocol=PROTOCOL, nodes=local), "local", local)
-            tasks.append(asyncio.create_task(Host(self.scenario).follow(_Local(session))))
+        if self._local:
+            tasks.append(asyncio.create_task(Host(self.scenario).follow(_Local(self._local))))
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         for task in tasks:
             task.cancel()
@@ -124,7 +125,11 @@ class Conductor:
     async def exchange(self, post: Post, via: str) -> Order:
         session = self.roster.sessions.get(post.session)
         if session is None:
-            return self._farewell() if self.has_ended else Order(action="gone", reason="too late")
+            return (
+                self._farewell()
+                if self.has_ended
+                else Order(action="gone", reason="the session had ended")
+            )
         if post.state == "ready":
             session.via = via
             self._vias.add(via)

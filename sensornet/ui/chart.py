@@ -13,6 +13,11 @@ from sensornet.ui import style
 
 _FRAME = "bright_black"
 _GREY = "#606060"
+# A row's height within a decade, and the rows per round tick in a short and in a tall chart.
+_SCALES = (
+    (1, 2, 5), (1.25, 4, 4), (1.5, 2, 4), (5 / 3, 3, 3), (2, 5, 5), (2.5, 2, 4), (10 / 3, 3, 3),
+    (4, 5, 5), (5, 2, 4), (20 / 3, 3, 3), (7.5, 2, 4),
+)  # fmt: skip
 
 
 def has_curves(status: Status, metric: Metric) -> bool:
@@ -22,6 +27,10 @@ def has_curves(status: Status, metric: Metric) -> bool:
 def chart(status: Status, metric: Metric, width: int, height: int) -> Text:
     """Every algorithm's curve of one metric, in `height` lines of `width` cells."""
     names = [other for other in status.metrics if other.beside == metric.name] + [metric]
+    # Later curves cover earlier ones, and those that estimate a support are the point of the run.
+    histories = sorted(
+        enumerate((status.history or {}).items()), key=lambda h: h[1][0] in (status.support or ())
+    )
     series = [
         (
             style.colour(index) if shown is metric else _GREY,
@@ -29,7 +38,7 @@ def chart(status: Status, metric: Metric, width: int, height: int) -> Text:
             np.log10(np.maximum(curve, 1e-17)) if metric.log else np.array(curve),
         )
         for shown in names
-        for index, history in enumerate((status.history or {}).values())
+        for index, (_, history) in histories
         if (curve := history.curves.get(shown.key))
     ] or [(_GREY, np.array([-status.steps]), np.zeros(1))]
     colours, steps, values = zip(*series, strict=True)
@@ -79,15 +88,8 @@ def _scale(low: float, high: float, rows: int) -> tuple[int, float, int]:
     """The top row's level in rows, a row's height and the rows per tick, for round ticks."""
     span = max(high - low, 1e-3 * abs(high)) or 1.0
     for exponent in count(math.floor(math.log10(span / rows)) - 1):
-        for per_row, every in (
-            (1, 5),
-            (1.25, 4),
-            (2, 5),
-            (2.5, 4),
-            (10 / 3, 3),
-            (5, 2),
-            (20 / 3, 3),
-        ):
+        for per_row, *spacings in _SCALES:
+            every = spacings[rows > 12]
             per_row *= 10.0**exponent
             top = round(high / per_row)
             if (top - rows + 0.5) * per_row < low and per_row * rows >= span:
