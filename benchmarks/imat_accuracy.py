@@ -11,6 +11,12 @@ PAPER = {
     "kind": "imat", "label": "adaptive, eta 1 then 0", "step_size": 0.01, "beta0": 0.04,
     "beta1": 1.0, "switch_step": 1000, "eta": [1, 0], "alpha": [0, 0.5],
 }  # fmt: skip
+
+
+def change_of(key):
+    return {"problem.changes": [{"step": 2000, key: "random"}], "steps": 5000}
+
+
 CHANGES = {
     "Noise 0.01": {"problem.noise_std": 0.01},
     "Noise 0.5": {"problem.noise_std": 0.5},
@@ -19,8 +25,8 @@ CHANGES = {
     "Ring": {"network.topology": "ring"},
     "30% loss": {"links.drop": 0.3},
     "1/√n talking, 6,000 steps": {"links.decay": 0.5, "steps": 6000},
-    "New target at 2,000 of 5,000": {"problem.changes": [{"step": 2000, "target": "random"}], "steps": 5000},
-    "New masks at 2,000 of 5,000": {"problem.changes": [{"step": 2000, "masks": "random"}], "steps": 5000},
+    "New target at 2,000 of 5,000": change_of("target"),
+    "New masks at 2,000 of 5,000": change_of("masks"),
     "Three quarters of the target zero": {"problem.sparsity": 0.75},
     "Target and noise 100 times larger": {"problem.target_std": 100, "problem.noise_std": 10},
     "5 nodes, 8 taps": {"network.nodes": 5, "network.link_probability": 0.6, "problem.length": 8},
