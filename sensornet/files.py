@@ -5,6 +5,7 @@ A scenario that came from another machine brings its files' contents, and can op
 
 import base64
 import hashlib
+import os
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -79,7 +80,8 @@ class Folder:
         self._known: dict[Hashable, Any] = {}
 
     def locate(self, name: str) -> str:
-        return str((self._path / Path(name).expanduser()).absolute())
+        # Unlike Path's, it leaves an unknown ~name as it is.
+        return str((self._path / os.path.expanduser(name)).absolute())  # noqa: PTH111
 
     def read(
         self, key: str, name: str, kind: type[C], parse: Callable[..., C], *how: Hashable
@@ -150,7 +152,7 @@ def base_name(name: str) -> str:
 
 
 def _locate(name: str) -> str:
-    if not name.isprintable() and any(letter < " " for letter in name):
+    if any(letter < " " for letter in name):
         raise ValueError("holds a control character; write a path with / between its folders")
     return (_source.get() or Folder(Path())).locate(name)
 

@@ -31,7 +31,7 @@ def read_link_table(content: bytes, form: str | None, directed: bool) -> Survey:
             table = headed
     if not len(table):
         raise InputError("has a header but no rows")
-    if table.width < 2 and form != "adjacency":
+    if table.width < 2:
         raise InputError("has one column; give each link a line with the ids of its two ends")
     match form or _form(table):
         case "adjacency":

@@ -137,6 +137,6 @@ def _parse(texts: Any, form: str) -> Array:
 
     try:
         times = pd.to_datetime(texts, format=form, errors="coerce", utc=True)
+        return np.array((times - pd.Timestamp(0, tz="UTC")).dt.total_seconds())
     except (ValueError, re.error) as error:
         raise BadCell(texts.iloc[0], f"cannot be read with {form!r}: {error}") from None
-    return np.array((times - pd.Timestamp(0, tz="UTC")).dt.total_seconds())
