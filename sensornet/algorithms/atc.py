@@ -18,5 +18,8 @@ class Atc(Diffusion):
         estimate, trust = state
         adapted = self.adapt(estimate, step, observation, node)
         inbox = yield {"estimate": adapted}
+        if trust is None:
+            # An agent's whole step is a few microseconds, so the usual case is spared two calls.
+            return node.region.project(inbox.mean("estimate")), None
         combined, trust = self.combine(node, inbox, adapted, trust)
         return node.project(combined), trust

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sensornet.arrays import Array, dot
+from sensornet.arrays import Array
 from sensornet.problems.base import Observation
 
 
@@ -21,7 +21,8 @@ class Regression(Observation):
 
     def residual(self, estimate: Array) -> Array:
         """d - u.x, shape (..., 1)."""
-        residual: Array = self.measurement - dot(self.regressor, estimate)
+        predicted = np.vecdot(self.regressor, estimate, keepdims=True)  # type: ignore[call-overload,unused-ignore]
+        residual: Array = self.measurement - predicted
         return residual
 
     def cost(self, estimate: Array) -> Array:
