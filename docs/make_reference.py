@@ -8,6 +8,7 @@ from typing import Annotated, Literal, get_args, get_origin
 from sensornet import Scenario
 from sensornet.algorithms import ALGORITHMS
 from sensornet.algorithms.gradients import GRADIENTS
+from sensornet.field_docs import describe_fields
 from sensornet.geometry.descent import GEOMETRIES
 from sensornet.geometry.sets import CONSTRAINTS
 from sensornet.model import Model
@@ -80,6 +81,7 @@ def section(title, model, shown):
 
 
 def render():
+    describe_fields(Model)
     kinds = {
         title: {k: m for k, m in sorted(family.items()) if m.__module__.startswith("sensornet.")}
         for title, family in FAMILIES.items()

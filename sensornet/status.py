@@ -22,7 +22,7 @@ class RunError(Exception):
 class Public(BaseModel):
     """A model that leaves out what does not apply, and never holds NaN or infinity."""
 
-    model_config = ConfigDict(allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True)
+    model_config = ConfigDict(allow_inf_nan=False, defer_build=True)
 
     def plain(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_none=True)

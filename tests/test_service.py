@@ -12,7 +12,7 @@ import pytest
 import trustme
 from aiohttp import web
 from aiohttp.test_utils import TestServer, make_mocked_request
-from served import ENVIRONMENT, TOKEN, finish, request, run_hosts, serving, until
+from served import ENVIRONMENT, TOKEN, finish, processes, request, run_hosts, serving, until
 from support import ROOT, assert_same_results, batch, figures, lms, small
 
 import sensornet
@@ -21,6 +21,7 @@ from sensornet.coordinator.guard import Guard
 from sensornet.coordinator.remote import fetch_scenario
 from sensornet.coordinator.routes import ROUTES
 from sensornet.loading import to_portable
+from sensornet.plugins import load_plugins
 from sensornet.transport.client import Address, Client
 
 PARTIAL = {"observability": 0.6}
@@ -281,4 +282,30 @@ def test_a_node_in_javascript_gives_the_same_curves(weights):
     with serving(scenario, remote=[0]) as server:
         command = ["node", ROOT / "examples" / "node.mjs", str(server.url), "0"]
         subprocess.run(command, env=ENVIRONMENT, check=True, timeout=60)
+        assert_same_results(finish(server), batch(scenario))
+
+
+def test_a_proxy_is_used_for_other_machines_but_never_for_this_one(monkeypatch):
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("http_proxy", "http://127.0.0.1:3128")
+    assert Address.parse("lab.example:8750", TOKEN).proxy == "http://127.0.0.1:3128"
+    assert Address.parse("localhost:8750", TOKEN).proxy is None
+
+
+def test_a_node_runs_a_plug_in_only_if_its_own_user_names_it(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from typing import Literal\n"
+        "from sensornet.algorithms.cta import Cta\n"
+        "class Mine(Cta):\n"
+        "    kind: Literal['test-mine'] = 'test-mine'\n"
+    )
+    load_plugins([tmp_path / "mine.py"])
+    scenario = small("test-mine", steps=10)
+    with serving(scenario, [0]) as server, processes() as start:
+        plain = start("node", server.url)
+        assert "--plugin" in plain.communicate(timeout=60)[1] and plain.returncode == 2
+        assert (
+            start("node", server.url, "--nodes", 0, "--plugin", tmp_path / "mine.py").wait(60) == 0
+        )
         assert_same_results(finish(server), batch(scenario))

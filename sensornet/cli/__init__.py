@@ -3,11 +3,10 @@
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 
 from cyclopts import App, CycloptsError, Parameter
 
-from sensornet.cli.output import BAD_INPUT, FAILED, INTERRUPTED, complain
+from sensornet.cli.output import BAD_INPUT, FAILED, INTERRUPTED, OUT_OF_MEMORY, complain
 from sensornet.errors import InputError
 
 
@@ -41,9 +40,8 @@ _COMMANDS = (
 )
 for _order, _name in enumerate(_COMMANDS):
     _module = "listing" if _name == "list" else _name
-    if find_spec(f"{__name__}.{_module}"):
-        _command = getattr(import_module(f"{__name__}.{_module}"), _module)
-        app.command(_command, name=_name, sort_key=_order)
+    _command = getattr(import_module(f"{__name__}.{_module}"), _module)
+    app.command(_command, name=_name, sort_key=_order)
 
 
 def execute(arguments: Sequence[str]) -> int:
@@ -53,6 +51,9 @@ def execute(arguments: Sequence[str]) -> int:
     except (InputError, CycloptsError) as error:
         complain(str(error))
         return BAD_INPUT
+    except MemoryError:
+        complain(OUT_OF_MEMORY)
+        return FAILED
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:

@@ -14,6 +14,7 @@ from sensornet.cli.output import (
     FAILED,
     FINISHED,
     INTERRUPTED,
+    OUT_OF_MEMORY,
     complain,
     console,
     printable,
@@ -95,6 +96,6 @@ def _explain(error: Exception, source: str) -> None:
     elif isinstance(error, RunError):
         complain(str(error))
     elif isinstance(error, MemoryError):
-        complain("out of memory; lower the nodes, the problem's length or --jobs")
+        complain(OUT_OF_MEMORY)
     else:
         traceback.print_exception(error)

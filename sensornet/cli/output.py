@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 FINISHED, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+OUT_OF_MEMORY = "out of memory; lower the nodes, the problem's length or --jobs"
 
 
 def console(stderr: bool = False) -> "Console":

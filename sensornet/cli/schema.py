@@ -28,7 +28,8 @@ def scenario_schema() -> dict[str, Any]:
     from pydantic.json_schema import GenerateJsonSchema
 
     from sensornet.algorithms import Algorithm
-    from sensornet.model import Kinds
+    from sensornet.field_docs import describe_fields
+    from sensornet.model import Kinds, Model
     from sensornet.problems import Problem
     from sensornet.scenario import Scenario
 
@@ -48,6 +49,7 @@ def scenario_schema() -> dict[str, Any]:
                 return tables
             return {"anyOf": [{"enum": list(kinds)}, tables]}
 
+    describe_fields(Model)
     found = Scenario.model_json_schema(schema_generator=WithKinds)
     return {"$schema": WithKinds.schema_dialect, **_for_toml(found)}
 

@@ -17,6 +17,7 @@ from sensornet.coordinator.relay import Controls, Relay
 from sensornet.coordinator.roster import TICK_SECONDS, Refused, Roster
 from sensornet.coordinator.session import Session
 from sensornet.coordinator.snapshot import Snapshot
+from sensornet.engines.memory import trials_that_fit
 from sensornet.engines.setting import Setting
 from sensornet.engines.summarise import Summariser
 from sensornet.errors import InputError
@@ -50,6 +51,7 @@ class Conductor:
     """Everything here runs on one event loop. Other threads may read `latest`."""
 
     def __init__(self, scenario: Scenario, terms: Terms) -> None:
+        trials_that_fit(scenario)
         self.scenario, self._terms = scenario, terms
         self.roster = Roster(terms.remote, terms.deadline, terms.patience, self._on_drop)
         self._id = secrets.token_hex(8)

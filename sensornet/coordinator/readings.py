@@ -15,8 +15,8 @@ from sensornet.model import MAX_MAGNITUDE
 from sensornet.problems.regression import Reading
 from sensornet.problems.transforms import Domain, transform
 from sensornet.scenario import Scenario
+from sensornet.tables.cells import MISSING
 
-_MISSING = {"", "na", "n/a", "nan", "null", "none", "#n/a"}
 _BUFFERED_LINES = 1024
 _MOST_HEADER_LINES = 20
 _CHARACTERS_PER_VALUE = 100
@@ -69,7 +69,7 @@ def _parse(line: str, width: int) -> Array:
 
 
 def _number(cell: str) -> float:
-    if cell.lower() in _MISSING:
+    if cell.lower() in MISSING:
         return math.nan
     try:
         value = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))

@@ -1,5 +1,6 @@
 """The HTTP interface, as one table from which the service and its OpenAPI document are made."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
@@ -7,8 +8,9 @@ from pydantic.json_schema import models_json_schema
 
 from sensornet.coordinator.guard import Access
 from sensornet.coordinator.snapshot import HistoryView, SupportView
-from sensornet.status import Status
-from sensornet.transport.protocol import PROTOCOL, Join, Offer, Order, Post, Refusal, Welcome
+from sensornet.field_docs import describe_fields
+from sensornet.status import Public, Status
+from sensornet.transport.protocol import PROTOCOL, Frame, Join, Offer, Order, Post, Refusal, Welcome
 
 
 class Route(NamedTuple):
@@ -43,7 +45,9 @@ ROUTES = (
 )
 
 
+@cache
 def openapi() -> dict[str, Any]:
+    describe_fields(Public, Frame)
     forms = [form for route in ROUTES for form in (route.request, route.response)]
     used: list[type[BaseModel]] = [Refusal, *(form for form in forms if isinstance(form, type))]
     references, schemas = models_json_schema(

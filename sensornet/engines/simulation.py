@@ -10,6 +10,7 @@ from sensornet.engines import agents, batch
 from sensornet.engines.checkpoint import Checkpoint
 from sensornet.engines.cluster import Cluster
 from sensornet.engines.fingerprint import fingerprint
+from sensornet.engines.memory import trials_that_fit
 from sensornet.engines.pools import Pool, Processes, Task, Work
 from sensornet.engines.summarise import Summariser
 from sensornet.engines.trials import Trials, so_far, split_trials
@@ -169,6 +170,9 @@ def choose_pool(
         return Cluster(scheduler)
     trials = sum(scenario.trials for scenario in scenarios)
     size = 1 if pace or trials == 1 else min(jobs or _useful_jobs(scenarios, engine), trials)
+    for scenario in scenarios:
+        if (room := trials_that_fit(scenario)) < scenario.trials:
+            size = min(size, room)
     return Pool(pace) if size == 1 else Processes(size)
 
 

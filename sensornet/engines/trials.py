@@ -8,6 +8,7 @@ from functools import reduce
 import numpy as np
 
 from sensornet.engines.checkpoint import Checkpoint
+from sensornet.engines.memory import NEGLIGIBLE_BYTES, bytes_per_trial
 from sensornet.scenario import Scenario
 from sensornet.tally import Tally
 
@@ -21,7 +22,8 @@ def split_trials(scenario: Scenario, jobs: int, one_each: bool) -> list[range]:
     trials = scenario.trials
     # Short vectors cost as much as longer ones in generators and links.
     values = scenario.network.size * max(scenario.problem.dimension, 8)
-    size = 1 if one_each else max(1, _CHUNK_VALUES // values)
+    most = min(_CHUNK_VALUES // values, NEGLIGIBLE_BYTES // bytes_per_trial(scenario))
+    size = 1 if one_each else max(1, most)
     count = min(trials, jobs * math.ceil(trials / (size * jobs)))
     return [range(trials * k // count, trials * (k + 1) // count) for k in range(count)]
 

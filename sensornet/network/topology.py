@@ -197,7 +197,7 @@ class Network(Model):
                 raise SettingError("edges", f"names node {highest}; ids run from 0 to {limit - 1}")
         if self.directed and "directed" not in _KEYS[self.topology]:
             raise SettingError("directed", f"topology {self.topology!r} has no one-way form")
-        if (links := self._expected_links()) > MAX_LINKS:
+        if (links := self.expected_links()) > MAX_LINKS:
             raise SettingError(
                 RANDOM.get(self.topology, "nodes"),
                 f"gives about {links:,.0f} one-way links; lower it to get under {MAX_LINKS:,}",
@@ -207,7 +207,7 @@ class Network(Model):
         check_weights(self.weights, self.size, self.directed)
         return self
 
-    def _expected_links(self) -> float:
+    def expected_links(self) -> float:
         share = {
             "complete": 1.0,
             "erdos-renyi": 1.0 if self.fresh_each_step else self.link_probability or 0.0,
@@ -220,7 +220,7 @@ class Network(Model):
         """The trial's graph: connected, unless `allow_partition` is set."""
         rng = stream(seed, trial, "graph")
         # Many tries for a small graph, a quick refusal for a large one.
-        tries = int(np.clip(1e6 / (self.size + self._expected_links()), 5, 2000))
+        tries = int(np.clip(1e6 / (self.size + self.expected_links()), 5, 2000))
         for _ in range(tries if self.is_random else 1):
             graph = self._named(self._generate(rng))
             if self.allow_partition or graph.is_connected():

@@ -10,7 +10,7 @@ import numpy as np
 from sensornet.arrays import Array
 from sensornet.model import MAX_MAGNITUDE
 
-_MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "?"})
+MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "?"})
 _PLAIN = str.maketrans({"\u2212": "-", "\u00a0": None, "\u202f": None})
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -61,7 +61,7 @@ def _all_at_once(texts: Array, mark: str | None) -> Array:
 
 def _number(text: str, mark: str | None) -> float:
     plain = text.strip().translate(_PLAIN)
-    if plain.lower() in _MISSING:
+    if plain.lower() in MISSING:
         return np.nan
     if mark is None and "," in plain and _EITHER.fullmatch(plain):
         raise BadCell(text, "may have a decimal or a thousands comma; save it without the comma")

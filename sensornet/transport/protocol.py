@@ -55,9 +55,7 @@ Readings = Literal["simulated", "own", "supplied"]
 
 
 class Frame(BaseModel):
-    model_config = ConfigDict(
-        strict=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
-    )
+    model_config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
 
 
 class Offer(Frame):
