@@ -106,8 +106,9 @@ class Centralized(StochasticApproximation, PlainLms):
         return None
 
     def review(self, plan: Plan, steps: int) -> Review:
-        has_theory = self.step_size is not None and isinstance(plan.world, CostWorld)
-        return Review([self.limit_note(plan)] if has_theory else [])
+        if self.step_size is None or not isinstance(plan.world, CostWorld):
+            return Review()
+        return Review([self.limit_note(plan)], super().review(plan, steps).warnings)
 
     def predict(self, plan: Plan, steps: Array) -> dict[str, Array]:
         if self._is_lms(plan.problem.provides):

@@ -82,7 +82,7 @@ class Descent(StochasticApproximation):
         return approximation.too_silent(self.schedule.decay, plan.links.decay, is_common)
 
     def review(self, plan: Plan, steps: int) -> Review:
-        notes, warnings = [], []
+        notes, warnings = [], list(super().review(plan, steps).warnings)
         nodes, graph, links = plan.network.size, plan.graphs[0], plan.links
         is_common = self._has_common_minimiser(plan)
         if nodes > 1:

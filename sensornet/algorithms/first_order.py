@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 import numpy as np
 from pydantic import Field, SerializeAsAny
 
-from sensornet.algorithms.base import Algorithm, Plan, Round
+from sensornet.algorithms.base import Algorithm, Plan, Review, Round
 from sensornet.algorithms.gradients import Exact, GradientKey
 from sensornet.algorithms.node import Node
 from sensornet.arrays import Array
@@ -19,7 +19,7 @@ from sensornet.network import Links, Network
 from sensornet.problems import Observation, Problem, Report, View
 from sensornet.problems.cost import COSTS, Cost, as_cost
 from sensornet.problems.cost_world import CostWorld
-from sensornet.problems.quadratic import BowlProblem
+from sensornet.problems.quadratic import BowlProblem, BowlWorld
 from sensornet.schedules import Decaying, Schedule, value_at
 from sensornet.theory.approximation import descent_constant
 
@@ -118,6 +118,17 @@ class FirstOrder(Algorithm):
         if self.schedule.decay > 1:
             return ["the step size decays faster than 1/n, so the estimate may stop short"]
         return []
+
+    def review(self, plan: Plan, steps: int) -> Review:
+        world = plan.world
+        if not isinstance(world, BowlWorld) or not isinstance(self.geometry, Euclidean):
+            return Review()
+        steepest = np.linalg.eigvalsh(world.curvature_bound()).max()
+        if value_at(self.step_size, steps) * steepest < 2:
+            return Review()
+        return Review(
+            warnings=[f"unstable: even a fusion centre needs a step size below {2 / steepest:.3g}"]
+        )
 
     def divergence_cause(self, problem: Problem) -> str:
         cause = f"step_size {value_at(self.step_size, 1):g} is probably too large"

@@ -31,6 +31,7 @@ class Chain(Search):
         return np.asarray((count > 0) * node.shared_random.normal("proposal", count, node.length))
 
     def check_fit(self, problem: Problem, network: Network) -> None:
+        super().check_fit(problem, network)
         constraint = problem.region.constraint
         if constraint is not None and not constraint.has_volume:
             raise SettingError(

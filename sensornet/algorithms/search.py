@@ -14,12 +14,15 @@ import numpy as np
 from sensornet.algorithms.base import Algorithm, Inbox, Round
 from sensornet.algorithms.node import Node
 from sensornet.arrays import Array
+from sensornet.errors import SettingError
 from sensornet.model import Count
 from sensornet.network import Links, Network
 from sensornet.problems import Problem, Report
 from sensornet.problems.cost import Cost
 
 _NOTHING = -np.inf
+# Every message has an entry for every node.
+MAX_NODES = 256
 
 
 class State(NamedTuple):
@@ -110,6 +113,12 @@ class Search(Algorithm):
 
     def report(self, state: State) -> Report:
         return Report(state.estimate, evaluations=state.evaluations)
+
+    def check_fit(self, problem: Problem, network: Network) -> None:
+        if network.size > MAX_NODES:
+            raise SettingError(
+                "kind", f"takes up to {MAX_NODES} nodes; use 'descent' with a gradient-free source"
+            )
 
     def warnings(self, problem: Problem, network: Network, links: Links, steps: int) -> list[str]:
         found = []

@@ -21,7 +21,8 @@ from sensornet.problems.cost import Alternation, of_nodes
 from sensornet.problems.records import Rows, check_count, deal, log_sum_exp, softmax
 
 MISMATCH = Metric("gap", "Gap", final=True, log=True, enough=1e-8)
-"""KL(what the targets get | their demand). The sensors' supplies are always met."""
+"""KL(what the targets get | their demand): under the nodes' own estimates or under their mean,
+whichever is worse. The sensors' supplies are always met."""
 
 Amounts = list[Annotated[Positive, Field(ge=1e-30)]]
 
@@ -144,14 +145,19 @@ class AssignmentWorld(World):
 
     def score(self, steps: Array, report: Report, view: View) -> dict[str, Array]:
         plan = self._rows.rows(report.estimate) / self._nodes
-        excess = plan.sum(axis=(-3, -2)) / self._demand - 1
-        terms = (1 + excess) * np.log1p(np.maximum(excess, -1 + 1e-16)) - excess
+        # Nodes that never hear each other can each meet the demand, with the wrong plan.
+        agreed = self._rows.rows(report.estimate.mean(axis=-2, keepdims=True)) / self._nodes
         spread = network_errors(report.estimate, report.estimate[..., :1, :])
         return {
-            MISMATCH.name: np.maximum(dot(terms, self._demand)[..., 0], 0),
+            MISMATCH.name: np.maximum(self._mismatch(plan), self._mismatch(agreed)),
             metrics.COST.name: (plan * self._costs).sum(axis=(-3, -2, -1)),
             metrics.DISAGREEMENT.name: spread[metrics.DISAGREEMENT.name],
         }
+
+    def _mismatch(self, plan: Array) -> Array:
+        excess = plan.sum(axis=(-3, -2)) / self._demand - 1
+        terms = (1 + excess) * np.log1p(np.maximum(excess, -1 + 1e-16)) - excess
+        return np.asarray(np.maximum(dot(terms, self._demand)[..., 0], 0))
 
     def score_nodes(self, steps: Array, report: Report, view: View) -> dict[str, Array]:
         return {}

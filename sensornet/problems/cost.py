@@ -109,7 +109,7 @@ class Bowl(Cost):
 
     def gradient(self, point: Array) -> Array:
         return np.asarray(
-            np.einsum("...ij,...j->...i", self.curvature, point - self.center) + self.tilt
+            np.vecdot(self.curvature, (point - self.center)[..., None, :]) + self.tilt
         )
 
     def hessian(self, point: Array) -> Array:

@@ -4,6 +4,7 @@ from matplotlib.figure import Figure
 
 from sensornet.outcome import Outcome
 from sensornet.ui import style
+from sensornet.ui.curves_figure import add_legend, line_style, scale_axis
 
 
 def bytes_figure(outcome: Outcome) -> Figure | None:
@@ -16,16 +17,13 @@ def bytes_figure(outcome: Outcome) -> Figure | None:
     if not talkers:
         return None
     figure = Figure(figsize=(4.8, 2.9 + 0.18 * ((len(talkers) + 2) // 3)))
-    axes = figure.add_subplot(xscale="log", yscale="log" if metric.log else "linear")
-    lines = []
-    for index, curves in talkers.values():
+    axes, lines = figure.add_subplot(xscale="log"), {}
+    for label, (index, curves) in talkers.items():
         sent, values = curves.counts["bytes_sent"], metric.shown(curves.mean[metric.name])
-        lines += axes.plot(sent[sent > 0], values[sent > 0], color=style.colour(index), lw=1)
+        (lines[label],) = axes.plot(sent[sent > 0], values[sent > 0], **line_style(outcome, index))
     # The default labels of a log axis are maths, which is off so that users' text stays text.
     axes.xaxis.set_major_formatter(lambda size, _: style.compact(size))
     axes.tick_params(axis="x", which="minor", labelbottom=False)
     axes.set_xlabel("Bytes sent")
-    axes.set_ylabel(f"{metric.title} (dB)" if metric.power else metric.title)
-    axes.grid(alpha=0.3, lw=0.5)
-    figure.legend(lines, [label[:40] for label in talkers], loc="outside lower center", ncols=3)
-    return figure
+    scale_axis(axes, metric)
+    return add_legend(figure, lines)
