@@ -18,14 +18,6 @@ from sensornet.problems.cost import Bowl
 from sensornet.randomness import KeyedDraws
 
 POINT = np.array([1.0, -2.0])
-STRETCHED = {
-    "kind": "quadratic",
-    "hessians": [np.diag(np.arange(1.0, 11))],
-    "centers": [np.zeros(10)],
-    "start": np.ones(10),
-    "constraint": {"kind": "box", "lower": -10, "upper": 10},
-    "success_gap": 1e-6,
-}
 
 
 def square(points):
@@ -81,7 +73,7 @@ def test_keyed_draws_are_independent_normals():
 
 
 def test_two_point_descent_keeps_to_its_bound():
-    problem = {**STRETCHED, "constraint": None}
+    problem = problem_of("convex-gradient-free", constraint=None)
     source = {"kind": "two-point", "spread": 1e-6}
     algorithm = {"kind": "descent", "gradient": source, "step_size": 1 / (4 * 14 * 10)}
     costs = run(problem, algorithm, nodes=1, steps=1000, trials=200)["descent"].cost
@@ -145,22 +137,15 @@ def test_restarts_make_up_much_of_the_difference():
 
 
 def test_descending_wins_on_a_convex_cost():
-    descent = {"kind": "descent", "gossip": "average", "budget": 700}
-    result = run(
-        STRETCHED,
-        {**descent, "gradient": "differences", "step_size": 0.1},
-        {"kind": "annealing", "final_temperature": 1e-8, "spread": 0.5, "budget": 700},
-        {
-            **descent,
-            "label": "two",
-            "gradient": {"kind": "two-point", "spread": 1e-6},
-            "step_size": 0.01,
-        },
-        {"kind": "cross-entropy", "population": 70, "budget": 700},
-        nodes=1,
-        steps=700,
-        trials=400,
-    )
+    result = shipped("convex-gradient-free")
     close(rates(result), [1, 0.43, 0.01, 0], 0.06)
     assert result["descent"].success_rate.argmax() + 1 == 63
     assert [entry["evaluations"] for entry in entries(result).values()] == [693, 700, 700, 700]
+
+
+def test_annealing_cools_in_time_on_a_wide_network_without_a_budget():
+    problem = {"kind": "quadratic", "centers": np.ones((8, 4))}
+    default = {"kind": "annealing", "final_temperature": 1e-4}
+    never_cold = {**default, "label": "warm", "budget": 1500}
+    result = run(problem, default, never_cold, nodes=8, steps=1500, trials=5)
+    assert result["annealing"].msd[-1] < result["warm"].msd[-1] / 10

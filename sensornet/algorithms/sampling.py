@@ -72,12 +72,14 @@ class Annealing(Chain):
     temperature: Positive = 1.0
     """T0: the first temperature, about the height of the barriers between minima."""
     final_temperature: Positive = 0.01
-    """T1: the temperature at the end of `budget` or, without one, of the run."""
+    """T1: the temperature at the end of `budget` or, without one, of the rounds that fit."""
     spread: Positive = 1.0
     """s: the deviation of a proposal at a temperature of 1."""
 
     def _temperature(self, node: Node, count: Array) -> Array:
-        progress = count / max((self.budget or node.steps) - 1, 1)
+        # A round takes about as many steps as the network is wide.
+        rounds = self.budget or node.steps // np.maximum(node.hops, 1)
+        progress = np.minimum(count / np.maximum(rounds - 1, 1), 1)
         return np.asarray(
             self.temperature * (self.final_temperature / self.temperature) ** progress
         )

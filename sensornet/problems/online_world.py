@@ -40,6 +40,7 @@ class OnlineWorld(World):
     """Regret is that of the node with the most, on the mean of all the nodes' costs."""
 
     has_dynamic_regret = False
+    loss: type[LinearLoss | SquaredLoss]
 
     def __init__(self, shape: tuple[int, int, int], constraint: Constraint, series: Series) -> None:
         """`shape` is (trial, node, L)."""
@@ -50,9 +51,10 @@ class OnlineWorld(World):
     def gradient_bound(self) -> float:
         return self.series.longest
 
-    @abstractmethod
     def _losses(self, vectors: Array, nodes: list[int]) -> Iterator[Observation]:
         """A loss for each step of a block of the series."""
+        parts = vectors, vectors.mean(axis=2, keepdims=True), self._best_plays(vectors)
+        return map(self.loss, *(self._for_nodes(part, nodes) for part in parts))
 
     @abstractmethod
     def _best_plays(self, vectors: Array) -> Array:
@@ -108,9 +110,7 @@ class OnlineWorld(World):
 
 
 class LinearLossWorld(OnlineWorld):
-    def _losses(self, vectors: Array, nodes: list[int]) -> Iterator[Observation]:
-        parts = vectors, vectors.mean(axis=2, keepdims=True), self._best_plays(vectors)
-        return map(LinearLoss, *(self._for_nodes(part, nodes) for part in parts))
+    loss = LinearLoss
 
     def _best_plays(self, vectors: Array) -> Array:
         return self._constraint.lowest(vectors.mean(axis=2, keepdims=True))
@@ -128,15 +128,13 @@ class LureWorld(LinearLossWorld):
 
 
 class SquaredLossWorld(OnlineWorld):
+    loss = SquaredLoss
+
     @property
     def gradient_bound(self) -> float:
         axes = np.eye(self._shape[-1])
         ends = [abs(self._constraint.lowest(sign * axes).diagonal()) for sign in (1, -1)]
         return float(np.linalg.norm(np.maximum(*ends)) + self.series.longest)
-
-    def _losses(self, vectors: Array, nodes: list[int]) -> Iterator[Observation]:
-        parts = vectors, vectors.mean(axis=2, keepdims=True), self._best_plays(vectors)
-        return map(SquaredLoss, *(self._for_nodes(part, nodes) for part in parts))
 
     def _best_plays(self, vectors: Array) -> Array:
         return self._constraint.project(vectors.mean(axis=2, keepdims=True))
