@@ -72,7 +72,7 @@ class Annealing(Chain):
     temperature: Positive = 1.0
     """T0: the first temperature, about the height of the barriers between minima."""
     final_temperature: Positive = 0.01
-    """T1: the temperature at the end of `budget` or, without one, of the rounds that fit."""
+    """T1: the temperature at the end of `budget` or, without one, of the run."""
     spread: Positive = 1.0
     """s: the deviation of a proposal at a temperature of 1."""
 
