@@ -6,6 +6,8 @@ what a node measures or which messages are lost.
 
 import zlib
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
+from contextvars import ContextVar
 from typing import Literal
 
 import numpy as np
@@ -14,6 +16,9 @@ from sensornet.arrays import Array
 
 _BLOCK_VALUES = 2**22
 _MAX_BLOCK_STEPS = 128
+
+drawing_thread: ContextVar[Executor | None] = ContextVar("drawing_thread", default=None)
+"""Set it where a core is idle: the next block of numbers is then drawn while this one is used."""
 
 
 def _sequence(seed: int, trial: int, purpose: str, node: int) -> np.random.SeedSequence:
@@ -37,16 +42,25 @@ def node_draws(
 
     Each is a view of a buffer that is filled again later: copy what must outlive the step.
     """
-    fills = [getattr(stream(seed, t, purpose, node), law) for t in trials for node in nodes]
-    values = len(fills) * width
+    draws = [getattr(stream(seed, t, purpose, node), law) for t in trials for node in nodes]
+    values = len(draws) * width
     # Large networks need long blocks too, or calling the generators costs more than drawing.
     steps = min(_MAX_BLOCK_STEPS, max(_BLOCK_VALUES // values, 1024 // width, 1))
-    block = np.empty((len(trials), len(nodes), steps, width))
-    rows = list(block.reshape(-1, steps, width))
+
+    def fill(block: Array) -> Array:
+        for draw, rows in zip(draws, block.reshape(-1, steps, width), strict=True):
+            draw(out=rows)
+        return block
+
+    block = fill(np.empty((len(trials), len(nodes), steps, width)))
+    # Between streams the thread needs the interpreter's lock, so each must draw for long enough.
+    is_worth_it = block.size >= 2**18 and steps * width >= 2**11
+    helper = drawing_thread.get() if is_worth_it else None
+    spare = np.empty_like(block) if helper else block
     while True:
-        for fill, row in zip(fills, rows, strict=True):
-            fill(out=row)
+        ahead = helper.submit(fill, spare) if helper else None
         yield from block.transpose(2, 0, 1, 3)
+        block, spare = ahead.result() if ahead else fill(spare), block
 
 
 def link_keys(seed: int, trial: int, purpose: str, first: Array, second: Array) -> Array:

@@ -114,7 +114,9 @@ class Scenario(Model):
 
     def describe(self) -> str:
         """One line for a heading."""
-        return f"{self.network.size:,} nodes, {self.network.topology}; {self.problem.describe()}"
+        size = self.network.size
+        network = f"{size:,} nodes, {self.network.topology}" if size > 1 else "1 node"
+        return f"{network}; {self.problem.describe()}"
 
 
 @contextmanager

@@ -57,7 +57,7 @@ def test_a_run_writes_a_whole_folder_and_a_table(cli, study):
     assert "imat-auto" in ran.out and "MSD dB" in ran.out and str(only_run()) in ran.out
     assert {path.name for path in only_run().iterdir()} == {
         "summary.json", "scenario.toml", "arrays.npz", "curves.csv", "nodes.csv",
-        "curves.png", "support.png", "topology.png",
+        "curves.png", "bytes.png", "support.png", "topology.png",
     }  # fmt: skip
     result = sensornet.load_result(only_run())
     assert result.summary() == json.loads((only_run() / "summary.json").read_text())

@@ -100,3 +100,20 @@ def test_the_covariance_of_minibatches_is_predicted():
     entry = solved(problem, algorithm, nodes=2, steps=300, trials=600)
     ratio = np.trace(entry["covariance"]) / np.trace(entry["predicted_covariance"])
     close(ratio, 1, 4 * np.sqrt(2 / 600))
+
+
+@pytest.mark.parametrize("until", [None, 400])
+def test_push_sum_bears_nodes_that_fail(until):
+    centers = np.random.default_rng(0).standard_normal((12, 2))
+    event = {"kind": "fail", "nodes": [0, 1, 5], "step": 200, "until": until}
+    entry = solved(
+        {"kind": "quadratic", "centers": centers},
+        {"kind": "descent", "step_size": {"initial": 1, "decay": 0.8}},
+        nodes=12,
+        network={"topology": "small-world"},
+        links={"drop": 0.1, "events": [event]},
+        steps=3000,
+    )
+    running = centers if until else np.delete(centers, event["nodes"], axis=0)
+    assert entry["estimate"] == pytest.approx(running.mean(axis=0), abs=0.005)
+    assert entry["disagreement_db"] < -35

@@ -1,11 +1,14 @@
 """A save that goes wrong never leaves a result that looks whole, and never harms an earlier one."""
 
+import csv
 import errno
+import json
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from support import ROOT
 
 import sensornet
 from sensornet import storage
@@ -41,3 +44,17 @@ def test_a_kill_while_saving_leaves_no_run_folder(cli, victim):
     assert subprocess.run([sys.executable, "-c", script, *QUICK], check=False).returncode == 9
     assert contents() == earlier
     assert sensornet.load_result("runs").summary()["status"] == "finished"
+
+
+@pytest.mark.parametrize(
+    "folder", sorted((ROOT / "tests" / "saved").iterdir()), ids=lambda f: f.name
+)
+def test_a_run_saved_in_any_format_opens_whole(folder):
+    result = sensornet.load_result(folder)
+    saved = json.loads((folder / "summary.json").read_text("utf-8"))
+    for label, entry in saved["algorithms"].items():
+        assert entry.items() <= result.summary()["algorithms"][label].items()
+    with (folder / "curves.csv").open(encoding="utf-8") as file:
+        rows = [row for row in csv.DictReader(file) if row["algorithm"] == "imat-auto"]
+    assert result["imat-auto"].msd == pytest.approx([float(row["msd"]) for row in rows])
+    assert result["imat-auto"].support.shape == (3, 2) and result.plot("topology").axes

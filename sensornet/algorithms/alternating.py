@@ -65,7 +65,7 @@ class TrackedAlternation(Algorithm):
         return Report(state.estimate)
 
     def warnings(self, problem: Problem, network: Network, links: Links, steps: int) -> list[str]:
-        return running_sum_warnings(links)
+        return running_sum_warnings(network, links)
 
     def divergence_cause(self, problem: Problem) -> str:
         return "the relaxation is probably too large"

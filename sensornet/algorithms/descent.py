@@ -88,7 +88,9 @@ class Descent(StochasticApproximation):
         if nodes > 1:
             notes.append(gossip_matrices.describe(graph, self.gossip, plan.network, links))
             warnings += [] if is_common else self._bias_warnings(plan, steps)
-            warnings += running_sum_warnings(links) if self.gossip == "push-sum" else []
+            warnings += (
+                running_sum_warnings(plan.network, links) if self.gossip == "push-sum" else []
+            )
         silence = links.decay if nodes > 1 else 0.0
         notes.append(approximation.describe_schedules(self.schedule.decay, silence))
         notes.append(self.limit_note(plan))

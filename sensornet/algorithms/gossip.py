@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from sensornet.algorithms.base import Inbox, Message
+from sensornet.algorithms.base import Inbox, Message, PerLink
 from sensornet.algorithms.node import Node
 from sensornet.arrays import Array
 from sensornet.errors import SettingError
@@ -63,21 +63,29 @@ class Halves(Average):
 class RunningSums(NamedTuple):
     weight: Array
     sent: Array
-    """All that the node has put on each of its links: the values' mass, then the weight."""
+    """All that the node has put on each of its links: the values' mass, then the weight.
+
+    Shape (links, W + 1) or, on a directed network, the same for all links: (..., W + 1).
+    """
     seen: Array
     """The same from each neighbour, as last heard; (links, W + 1)."""
+    answered: Array
+    """Whether each link brought a message in the last step, boolean (links, 1)."""
 
 
 class PushSum(Average):
     """Nodes split their mass among their links, and a value is mass over weight.
 
     A message holds all that was ever put on the link, so the next one that arrives makes up for
-    any that were lost, and the weighted mean of the values is kept exactly.
+    any that were lost, and the weighted mean of the values is kept exactly. On a two-way link a
+    node adds more only after hearing back, or one dead neighbour would drain the whole network.
     """
 
     def start(self, node: Node, width: int) -> RunningSums:
         nothing = node.zeros(width + 1)
-        return RunningSums(node.zeros(1) + 1, nothing, node.to_links(nothing))
+        per_link = node.to_links(nothing)
+        sent = nothing if node.network.directed else per_link
+        return RunningSums(node.zeros(1) + 1, sent, per_link, per_link[:, :1] == 0)
 
     def weight(self, memory: RunningSums) -> Array:
         return memory.weight
@@ -86,18 +94,27 @@ class PushSum(Average):
         weight, links = memory.weight, node.out_degree
         spare = np.maximum(weight - _LEAST_WEIGHT, 0) / np.maximum(links, 1)
         unit = np.concatenate([values, np.ones(weight.shape)], axis=-1)
-        sent = memory.sent + np.minimum(weight / (1 + links), spare) * unit
+        share = np.minimum(weight / (1 + links), spare) * unit
         # Taking the share back out of the sum means that its rounding loses no mass.
-        kept = weight * unit - links * (sent - memory.sent)
+        message: Message
+        if node.network.directed:
+            sent = memory.sent + share
+            kept = weight * unit - links * (sent - memory.sent)
+            message = {"sums": sent[..., :-1], "weight": sent[..., -1:]}
+        else:
+            sent = memory.sent + memory.answered * node.to_links(share)
+            kept = weight * unit - node.sum_links(sent - memory.sent)
+            message = {"sums": PerLink(sent[:, :-1]), "weight": PerLink(sent[:, -1:])}
 
         def receive(inbox: Inbox) -> tuple[Array, RunningSums]:
             heard = np.concatenate([inbox.each("sums"), inbox.each("weight")], axis=-1)
             # Weights only grow, which tells news from silence and from an overtaken message.
             seen = np.where(heard[:, -1:] > memory.seen[:, -1:], heard, memory.seen)
             mass = kept + node.sum_links(seen - memory.seen)
-            return mass[..., :-1] / mass[..., -1:], RunningSums(mass[..., -1:], sent, seen)
+            sums = RunningSums(mass[..., -1:], sent, seen, inbox.heard)
+            return mass[..., :-1] / mass[..., -1:], sums
 
-        return {"sums": sent[..., :-1], "weight": sent[..., -1:]}, receive
+        return message, receive
 
 
 PUSH_SUM = PushSum()
@@ -109,10 +126,10 @@ RULES: dict[str, Average] = {
 }
 
 
-def running_sum_warnings(links: Links) -> list[str]:
+def running_sum_warnings(network: Network, links: Links) -> list[str]:
     found = []
-    if any(e.kind == "fail" or (e.kind == "sleep" and e.until is None) for e in links.events):
-        found.append("a node that fails or never wakes takes its running sums with it")
+    if network.directed and any(e.kind != "split" and e.until is None for e in links.events):
+        found.append("on one-way links, a node that never returns goes on absorbing running sums")
     if links.bits:
         found.append("running sums grow, so links.bits rounds them ever more coarsely")
     return [f"{cause}, which shifts the limit; try gossip-sgd or admm" for cause in found]

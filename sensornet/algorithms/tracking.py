@@ -55,4 +55,6 @@ class GradientTracking(FirstOrder):
         RULES[self.gossip].check_fit(network)
 
     def warnings(self, problem: Problem, network: Network, links: Links, steps: int) -> list[str]:
-        return super().warnings(problem, network, links, steps) + running_sum_warnings(links)
+        return super().warnings(problem, network, links, steps) + running_sum_warnings(
+            network, links
+        )

@@ -5,7 +5,9 @@ import signal
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import copy_context
 from functools import cached_property, partial
 from itertools import takewhile
 from pathlib import Path
@@ -13,6 +15,7 @@ from typing import NamedTuple
 
 from sensornet.engines.watcher import Watcher
 from sensornet.plugins import Plugin, install_in_worker, plugins_of
+from sensornet.randomness import drawing_thread
 from sensornet.scenario import Scenario
 from sensornet.tally import Tally
 
@@ -57,18 +60,21 @@ class Pool:
 
     size = 1
 
-    def __init__(self, pace: float | None = None) -> None:
-        self._pace = pace
+    def __init__(self, pace: float | None = None, has_spare_core: bool = False) -> None:
+        self._pace, self._has_spare_core = pace, has_spare_core
         self._partial: dict[int, Tally] = {}
         self._is_stopped = False
 
     def run(self, tasks: Iterable[Task]) -> Iterator[tuple[int, Tally]]:
         """Each task's key and tally. After `stop` a tally may be incomplete."""
-        for key, work, chunk in self._until_stopped(tasks):
-            publish = partial(self._partial.__setitem__, key)
-            watcher = Watcher(lambda: self._is_stopped, publish, self._pace)
-            yield key, work.simulate(work.scenario, chunk, watcher)
-            self._partial.pop(key, None)
+        with ThreadPoolExecutor(1) as helper:
+            context = copy_context()
+            context.run(drawing_thread.set, helper if self._has_spare_core else None)
+            for key, work, chunk in self._until_stopped(tasks):
+                publish = partial(self._partial.__setitem__, key)
+                watcher = Watcher(lambda: self._is_stopped, publish, self._pace)
+                yield key, context.run(work.simulate, work.scenario, chunk, watcher)
+                self._partial.pop(key, None)
 
     def under_way(self) -> dict[int, Tally]:
         """The latest news of unfinished tasks, by key."""

@@ -24,7 +24,7 @@ COUNTS = (
 # Far beyond any valid scenario's scale, and still small enough to square.
 _OVERFLOW = 1e130
 # Small networks are scored many steps at a time, to spread numpy's cost per call.
-_BLOCK_VALUES = 2**14
+_BLOCK_VALUES = 2**16
 
 
 class Recorder:
@@ -58,7 +58,7 @@ class Logbook:
         self._tail = tail_start(setting.scenario.steps)
         self._has_one_opinion = algorithm.contact == "everyone" or setting.wiring.rows == 1
         values = setting.wiring.size * setting.scenario.problem.dimension
-        self._block = min(64, max(1, _BLOCK_VALUES // values))
+        self._block = min(64, _BLOCK_VALUES // values) if 4 * values <= _BLOCK_VALUES else 1
         self._due = set(steps.tolist())
         self._totals: tuple[float, ...] = (0,) * len(COUNTS)
         self._counts = np.empty((len(steps), len(COUNTS)))

@@ -173,7 +173,10 @@ def choose_pool(
     for scenario in scenarios:
         if (room := trials_that_fit(scenario)) < scenario.trials:
             size = min(size, room)
-    return Pool(pace) if size == 1 else Processes(size)
+    if size > 1:
+        return Processes(size)
+    # Agents hold the interpreter's lock nearly all the time, so a second thread would only wait.
+    return Pool(pace, has_spare_core=jobs != 1 and engine == "batch")
 
 
 def _useful_jobs(scenarios: Sequence[Scenario], engine: Engine) -> int:

@@ -21,7 +21,7 @@ class Result(Outcome):
         return cls(**vars(outcome))
 
     def plot(self, name: str = "curves") -> "Figure":
-        """A matplotlib figure: `curves`, `support` or `topology`."""
+        """A matplotlib figure: `curves`, or another that a run folder has, such as `support`."""
         from sensornet.ui.figures import draw
 
         return draw(self, name)

@@ -16,6 +16,7 @@ from sensornet.errors import InputError, suggest
 from sensornet.outcome import Outcome
 from sensornet.status import FALSE_ALARM, HIT, MISS, UNSEEN
 from sensornet.ui import style
+from sensornet.ui.bytes_figure import bytes_figure
 from sensornet.ui.curves_figure import curves_figure
 from sensornet.ui.task_figures import budget_figure, estimates_figure, task_figure
 from sensornet.ui.topology_figure import topology_figure
@@ -65,6 +66,7 @@ FIGURES: dict[str, Callable[[Outcome], Figure | None]] = {
     "estimates": estimates_figure,
     "task": task_figure,
     "budget": budget_figure,
+    "bytes": bytes_figure,
     "support": _support_figure,
     "topology": topology_figure,
 }
