@@ -51,5 +51,7 @@ class Watcher:
         if now >= self._next_publication:
             self._publish(recorder.tally())
             # However large the tally, publishing takes about a hundredth of the time.
-            self._next_publication = now + min(2.0, 100 * (time.monotonic() - now))
+            # The first is no guide, as it may have had to import a library.
+            cost = time.monotonic() - now if self._next_publication else 0.0
+            self._next_publication = now + min(2.0, 100 * cost)
         return not self.is_stopped()

@@ -92,8 +92,8 @@ def _scale(low: float, high: float, rows: int) -> tuple[int, float, int]:
             every = spacings[rows > 12]
             per_row *= 10.0**exponent
             top = round(high / per_row)
-            if (top - rows + 0.5) * per_row < low and per_row * rows >= span:
-                return top, per_row, every if every < rows else 1
+            if (top - rows + 0.5) * per_row < low and per_row * rows >= span and every <= rows:
+                return top, per_row, every
     raise AssertionError("unreachable")
 
 

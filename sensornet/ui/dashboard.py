@@ -123,6 +123,7 @@ def progress_text(status: Status) -> str:
     else:
         parts.append(f"{status.trials_done:,}/{status.trials:,} trials")
     parts.append(style.clock(status.seconds))
-    if status.status == "running" and status.progress > 0:
+    # At the very start, the time so far is mostly start-up.
+    if status.status == "running" and status.progress > (0.02 if status.seconds < 10 else 0):
         parts.append(f"{style.clock(status.seconds * (1 / status.progress - 1))} left")
     return "  ".join(parts)
