@@ -26,12 +26,14 @@ def until_signal(work: Coroutine[Any, Any, T]) -> T:
     """Run a coroutine. A signal cancels it, and after its clean-up raises `KeyboardInterrupt`."""
     import asyncio
 
+    from sensornet.loops import run_to_end
+
     async def guarded() -> T:
         loop, task = asyncio.get_running_loop(), asyncio.ensure_future(work)
         with on_signals(lambda: loop.call_soon_threadsafe(task.cancel)):
             return await task
 
     try:
-        return asyncio.run(guarded())
+        return run_to_end(guarded())
     except asyncio.CancelledError:
         raise KeyboardInterrupt from None

@@ -92,10 +92,9 @@ class Relay(ABC):
                 raise FrameError(f"work: algorithms are numbered from 0 to {len(layouts) - 1}")
             layout = layouts[int(key)]
             try:
-                if work.message is not None:
-                    work.message = conform(work.message, layout.message, rows, link_rows)
-                if work.report is not None:
-                    work.report = conform(work.report, layout.report, rows, link_rows)
+                for blocks, parts in ((work.message, layout.message), (work.report, layout.report)):
+                    if blocks is not None:
+                        blocks.update(conform(blocks, parts, rows, link_rows))
             except FrameError as error:
                 raise FrameError(f"work.{key}: {error}") from None
             checked[int(key)] = work

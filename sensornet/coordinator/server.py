@@ -22,6 +22,7 @@ from sensornet.coordinator.host import Host
 from sensornet.coordinator.remote import RemoteLine
 from sensornet.coordinator.service import Service
 from sensornet.errors import InputError, suggest
+from sensornet.loops import new_loop
 from sensornet.outcome import Outcome
 from sensornet.scenario import Scenario
 from sensornet.status import Status
@@ -89,7 +90,7 @@ class Server:
         self.is_local = is_loopback(host)
         name = socket.gethostname() if host in ("0.0.0.0", "::") else listening.host
         self.url = URL.build(scheme="https" if self._tls else "http", host=name, port=port)
-        self._loop = asyncio.new_event_loop()
+        self._loop = new_loop()
         self._thread = threading.Thread(target=self._run, name="sensornet", daemon=True)
         self._ended, self._closed = threading.Event(), asyncio.Event()
 

@@ -22,7 +22,8 @@ from sensornet.transport.protocol import PROTOCOL, FrameError, Join, Offer, Orde
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 _EVENT_SECONDS = 0.4
-_IDLE_SECONDS = 120
+# Half of what asyncio buffers before it makes a writer wait.
+_BUFFER_BYTES = 2**15
 
 
 class Service:
@@ -86,10 +87,8 @@ class Service:
         )
         await stream.prepare(request)
         while True:
-            is_last = self._conductor.has_ended
-            if not await self._send(request, stream.write(self._conductor.snapshot().event)):
-                return stream
-            if is_last:
+            is_last, event = self._conductor.has_ended, self._conductor.snapshot().event
+            if not await self._send(request, stream.write(event), len(event)) or is_last:
                 return stream
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._closing.wait(), _EVENT_SECONDS)
@@ -126,22 +125,17 @@ class Service:
         return _json(encode(order, binary=False))
 
     async def socket(self, request: web.Request) -> web.StreamResponse:
-        socket = web.WebSocketResponse(
-            max_msg_size=self._conductor.frame_limit,
-            compress=False,
-            timeout=0.2,
-            receive_timeout=_IDLE_SECONDS,
-        )
+        limit = self._conductor.frame_limit
+        socket = web.WebSocketResponse(max_msg_size=limit, compress=False, timeout=0.2)
         await socket.prepare(request)
-        with suppress(TimeoutError):
-            async for frame in socket:
-                if frame.type not in (WSMsgType.BINARY, WSMsgType.TEXT):
-                    self._conductor.frames_refused += 1
-                    break
-                binary = frame.type == WSMsgType.BINARY
-                reply = encode(await self._answer(frame.data, "websocket", binary), binary)
-                if not await self._send(request, socket.send_frame(reply, frame.type)):
-                    break
+        async for frame in socket:
+            if frame.type not in (WSMsgType.BINARY, WSMsgType.TEXT):
+                self._conductor.frames_refused += 1
+                break
+            binary = frame.type == WSMsgType.BINARY
+            reply = encode(await self._answer(frame.data, "websocket", binary), binary)
+            if not await self._send(request, socket.send_frame(reply, frame.type), len(reply)):
+                break
         return socket
 
     async def _answer(self, data: bytes | str, via: str, binary: bool) -> Order:
@@ -151,14 +145,18 @@ class Service:
             self._conductor.frames_refused += 1
             return Order(action="refused", reason=str(error))
 
-    async def _send(self, request: web.Request, sending: Awaitable[None]) -> bool:
+    async def _send(self, request: web.Request, sending: Awaitable[None], size: int) -> bool:
         """A peer that has stopped reading is cut off, or the write would wait for ever."""
+        transport = request.transport
         try:
-            async with asyncio.timeout(2 * self._conductor.roster.deadline):
+            # A write that fits the buffer cannot wait, and a timer costs a tenth of a round.
+            if transport and transport.get_write_buffer_size() + size < _BUFFER_BYTES:
                 await sending
+            else:
+                await asyncio.wait_for(sending, 2 * self._conductor.roster.deadline)
         except OSError:
-            if request.transport:
-                request.transport.abort()
+            if transport:
+                transport.abort()
             return False
         return True
 

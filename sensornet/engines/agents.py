@@ -1,6 +1,5 @@
 """The agents engine in one process: every node is an asyncio task."""
 
-import asyncio
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,6 +11,7 @@ from sensornet.engines.post import PostOffice
 from sensornet.engines.recorder import Recorder, stack_reports
 from sensornet.engines.setting import Setting
 from sensornet.engines.watcher import Watcher
+from sensornet.loops import run_to_end
 from sensornet.scenario import Scenario
 from sensornet.tally import Tally
 
@@ -20,7 +20,7 @@ from sensornet.tally import Tally
 def simulate(scenario: Scenario, trials: Sequence[int], watcher: Watcher) -> Tally:
     """Run one trial on an event loop of its own."""
     run = run_free if scenario.clock.mode == "free" else _run_in_step
-    return asyncio.run(run(Setting(scenario, trials), watcher))
+    return run_to_end(run(Setting(scenario, trials), watcher))
 
 
 async def _run_in_step(setting: Setting, watcher: Watcher) -> Tally:
