@@ -237,6 +237,7 @@ def test_when_the_coordinator_dies_nodes_and_watchers_give_up(tmp_path):
             start("watch", url, "--retry", 0.5),
         )
         until(lambda: watch.stdout.readline().startswith("running"))
+        wait_for_steps(url)
         serve.kill()
         out, err = node.communicate(timeout=60)
         assert node.returncode == watch.wait(60) == 1 and "cannot reach" in err

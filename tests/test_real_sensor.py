@@ -18,7 +18,7 @@ CLEAN = "1.5,-2,0.25\n0,1e-3,4\n"
     "text",
     [
         "\ufeff1.5,-2,0.25\r\n0,1e-3,4\r\n",
-        "Sensor log\n\nu1;u2;d\n1,5;-2;0,25\n;;\n0;0,001;4",
+        "Sensor log\n\nu1;u2;d\n-;-;-\n1,5;-2;0,25\n;;\n0;0,001;4",
         "# comment\n 1.5  -2 0.25\n0\t0.001\t4\n\n",
         '"1.5","-2","0.25",\n"0", 0.001, 4,\n',
         "1,5 \N{MINUS SIGN}2 0,25\n0 0,001 4\n",
@@ -39,6 +39,9 @@ def test_files_as_people_save_them_read_the_same(tmp_path, text):
         (CLEAN + "1,2,inf\n", "line 3 has inf"),
         (CLEAN + "1,2,1+2j\n", "not a real number"),
         ("u1,u2,d\n", "no readings"),
+        ("#VALUE!,2,3\n" + CLEAN, "line 1 has '#VALUE!'"),
+        ("d,u1,u2\n" + CLEAN, "last column"),
+        ("1,234\t0.5\t1\n", "one decimal mark"),
         ("1" * 5000, "longer than"),
     ],
     ids=lambda text: text[-12:],

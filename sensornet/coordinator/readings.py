@@ -3,6 +3,7 @@
 import asyncio
 import csv
 import math
+import re
 import threading
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,7 +19,9 @@ from sensornet.scenario import Scenario
 from sensornet.tables.cells import MISSING
 
 _BUFFERED_LINES = 1024
-_MOST_HEADER_LINES = 20
+# Not a spreadsheet's error value, such as #N/A or #DIV/0!.
+_COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?]|N/A)")
+_MEASUREMENT = {"d", "measurement", "target", "desired"}
 _CHARACTERS_PER_VALUE = 100
 
 
@@ -32,16 +35,16 @@ def read_lines(source: str, length: int) -> Iterator[Array]:
             0 if source == "-" else source, encoding="utf-8-sig", closefd=source != "-"
         ) as file:
             for number, line in enumerate(iter(lambda: file.readline(longest), ""), start=1):
-                if not line.strip(' \t\r\n,;"\x1a') or line.lstrip().startswith("#"):
+                if not line.strip(' \t\r\n,;"\x1a') or _COMMENT.match(line):
                     continue
                 try:
                     if len(line) == longest:
                         raise ValueError(f"is longer than {longest} characters")
-                    yield _parse(line.strip("\r\n"), width)
-                    readings += 1
+                    if readings or not _is_heading(line, width):
+                        readings += 1
+                        yield _parse(line.strip("\r\n"), width)
                 except ValueError as error:
-                    if readings or number > _MOST_HEADER_LINES or not _is_heading(line):
-                        raise InputError(f"{name}: line {number} {error}") from None
+                    raise InputError(f"{name}: line {number} {error}") from None
     except OSError as error:
         raise InputError(f"{name}: cannot read it: {error.strerror}") from None
     except UnicodeDecodeError:
@@ -50,8 +53,15 @@ def read_lines(source: str, length: int) -> Iterator[Array]:
         raise InputError(f"{name}: has no readings; give a line of {width} numbers for each")
 
 
-def _is_heading(line: str) -> bool:
-    return line.lstrip(' \t",;')[:1] not in "0123456789+-.\N{MINUS SIGN}"
+def _is_heading(line: str, width: int) -> bool:
+    """A title, column names or units; not a reading with one bad value."""
+    words = re.findall(r'[^\s,;"]+', line.lower())
+    numeric = [bool(re.fullmatch(r"[-+\N{MINUS SIGN}]?\.?\d[\d.e+-]*", word)) for word in words]
+    if numeric[0] or sum(numeric) >= max(1, width - 1):
+        return False
+    if len(words) == width and _MEASUREMENT & set(words[:-1]) and words[-1] not in _MEASUREMENT:
+        raise ValueError("names the measurement before the regressor; it must be the last column")
+    return True
 
 
 def _parse(line: str, width: int) -> Array:
@@ -61,6 +71,8 @@ def _parse(line: str, width: int) -> Array:
     for cells in splits:
         is_clean = cells is splits[-1] or all(len(cell.split()) <= 1 for cell in cells)
         if is_clean and len(cells) >= width and not any(map(str.strip, cells[width:])):
+            if any("," in cell for cell in cells) and "." in line:
+                raise ValueError("has both commas and points in its numbers; use one decimal mark")
             return np.array([_number(cell.strip()) for cell in cells[:width]])
     raise ValueError(
         f"has {len(splits[0])} values; give {width}: the regressor's {width - 1}, then the "

@@ -29,7 +29,6 @@ class Shift(ABC):
         self._setting, self._layouts, self._sensor = setting, assignment.layouts, sensor
         self._beat, self.nodes = beat, assignment.nodes
         self._links, self._wiring = setting.wiring.by_link(np.array(self.nodes))
-        self._reports: dict[int, dict[int, Array]] = {}
 
     @abstractmethod
     async def open(self) -> None: ...
@@ -41,12 +40,16 @@ class Shift(ABC):
     async def carry_out(self, order: Order) -> dict[str, Any]:
         """The fields of the post that answers the order."""
 
+    @abstractmethod
+    def _latest(self) -> dict[int, dict[int, Array]]:
+        """By algorithm and node, the newest estimate."""
+
     def estimates(self) -> dict[str, dict[int, list[float]]]:
-        """Each node's last reported estimate, by algorithm label."""
+        """Each node's last estimate, by algorithm label."""
         labels, present = self._setting.scenario.labels, self._setting.world.present
         return {
-            labels[index]: {node: present(row).tolist() for node, row in rows.items()}
-            for index, rows in self._reports.items()
+            labels[index]: {n: present(x).tolist() for n, x in rows.items() if np.isfinite(x).all()}
+            for index, rows in self._latest().items()
         }
 
     def _parcels(self, order: Order) -> list[tuple[int, Parcel]]:
@@ -67,22 +70,21 @@ class Shift(ABC):
         blocks = parcel.parts or {name: np.empty((0, 0)) for name in parts}
         return sources.astype(int), conform(blocks, parts, rows, rows)
 
-    def _work(
-        self, index: int, nodes: list[int], message: Message | None, report: Report | None
-    ) -> Work:
-        work = Work()
-        if message is not None and (blocks := message_to_wire(message)) is not None:
-            work.message = blocks
-        if report is not None and (blocks := report_to_wire(report)) is not None:
-            work.report = blocks
-            self._reports.setdefault(index, {}).update(zip(nodes, report.estimate, strict=True))
-        return work
+
+def _work(message: Message | None, report: Report | None) -> Work:
+    work = Work()
+    if message is not None and (blocks := message_to_wire(message)) is not None:
+        work.message = blocks
+    if report is not None and (blocks := report_to_wire(report)) is not None:
+        work.report = blocks
+    return work
 
 
 class LockStepShift(Shift):
     async def open(self) -> None:
         self._sensors = self._sensor or SimulatedSensors(self._setting, self.nodes)
         self._messages: dict[int, Message] = {}
+        self._finished: set[int] = set()
         self._crew = await Crew(self._setting, self.nodes).__aenter__()
 
     async def close(self) -> None:
@@ -97,17 +99,22 @@ class LockStepShift(Shift):
             sensed = await self._sensors.at(order.step)
             observations = {index: sensed[index] for index in order.active}
         await self._crew.turn(mail, order.step or 0, observations)
+        self._finished.update(mail)
         self._messages = {index: self._crew.message(index) for index in observations}
         work = {
-            str(index): self._work(
-                index,
-                self.nodes,
+            str(index): _work(
                 self._messages.get(index),
                 self._crew.report(index) if order.report and mail else None,
             )
             for index in order.active
         }
         return {"work": work, "exhausted": self._sensors.exhausted}
+
+    def _latest(self) -> dict[int, dict[int, Array]]:
+        return {
+            index: dict(zip(self.nodes, self._crew.report(index).estimate, strict=True))
+            for index in self._finished
+        }
 
     def _mail(self, index: int, parcel: Parcel) -> Mail:
         if index not in self._messages:
@@ -138,6 +145,7 @@ class FreeShift(Shift):
         self._mailboxes = [Mailbox(len(self._links)) for _ in setting.scenario.algorithms]
         self._outbox: deque[Output] = deque(maxlen=KEPT_TICKS * len(self.nodes))
         self._active: list[int] = []
+        self._newest: dict[int, Output] = {}
         self._tasks = []
         for node in self.nodes:
             agent = FreeAgent(setting, node, self._sensor or SimulatedSensors(setting, [node]))
@@ -166,13 +174,20 @@ class FreeShift(Shift):
                 task.result()
         outputs = [output for output in self._outbox if output.rounds.keys() >= set(self._active)]
         self._outbox.clear()
-        nodes, work = [output.node for output in outputs], {}
+        self._newest |= {output.node: output for output in outputs}
+        work = {}
         for index in self._active if outputs else ():
             messages, reports = zip(*(output.rounds[index] for output in outputs), strict=True)
             stacked = stack_messages(messages), stack_reports(list(reports))
-            work[str(index)] = self._work(index, nodes, *stacked)
+            work[str(index)] = _work(*stacked)
         return {
             "work": work,
             "ticks": [[output.node, output.step] for output in outputs],
             "exhausted": bool(self._sensor and self._sensor.exhausted),
+        }
+
+    def _latest(self) -> dict[int, dict[int, Array]]:
+        return {
+            index: {node: output.rounds[index][1].estimate for node, output in self._newest.items()}
+            for index in self._active
         }
