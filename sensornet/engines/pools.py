@@ -2,6 +2,7 @@
 
 import pickle
 import signal
+import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,6 +11,7 @@ from contextlib import suppress
 from contextvars import copy_context
 from functools import cached_property, partial
 from itertools import takewhile
+from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import NamedTuple
 
@@ -109,12 +111,14 @@ class Processes(Pool):
                 for key, work, chunk in self._until_stopped(tasks)
             )
             try:
-                for key, tally in parallel(calls):
-                    if tally is not None:
-                        yield key, tally
-                    with self._lock, suppress(OSError):
-                        self._partial.pop(key, None)
-                        (folder / f"{key}.tally").unlink()
+                with parallel:
+                    _hold_interrupts()
+                    for key, tally in parallel(calls):
+                        if tally is not None:
+                            yield key, tally
+                        with self._lock, suppress(OSError):
+                            self._partial.pop(key, None)
+                            (folder / f"{key}.tally").unlink()
             except Exception:
                 # A signal to the whole process group also kills the workers.
                 if not self._is_stopped:
@@ -151,6 +155,14 @@ def _work(folder: Path, key: int, parcel: Parcel, chunk: range) -> tuple[int, Ta
         return key, None
     simulate, scenario = parcel.open()
     return key, simulate(scenario, chunk, watcher)
+
+
+def _hold_interrupts() -> None:
+    """Workers inherit this thread's mask, which shields them until they can ignore Ctrl-C."""
+    if sys.platform != "win32" and threading.current_thread() is not threading.main_thread():
+        # Starting the tracker unblocks the signal, so it must come first.
+        resource_tracker.ensure_running()
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
 
 
 def _ignore_interrupts() -> None:
