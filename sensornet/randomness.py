@@ -14,7 +14,7 @@ import numpy as np
 
 from sensornet.arrays import Array
 
-_BLOCK_VALUES = 2**22
+_BLOCK_VALUES = 2**23
 _MAX_BLOCK_STEPS = 128
 
 drawing_thread: ContextVar[Executor | None] = ContextVar("drawing_thread", default=None)

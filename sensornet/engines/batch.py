@@ -16,6 +16,9 @@ from sensornet.tally import Tally
 # A diverging algorithm overflows; the recorder notices and reports it.
 @np.errstate(over="ignore", invalid="ignore")
 def simulate(scenario: Scenario, trials: Sequence[int], watcher: Watcher) -> Tally:
+    # glibc hands freed memory back to the system, to be faulted in again in the next step, until it
+    # has seen a large block freed. This untouched one shows it; other allocators ignore it.
+    np.empty(30 * 2**20, np.uint8)
     setting = Setting(scenario, trials)
     node = setting.node()
     script = scenario.links.script(scenario.network.size)
