@@ -7,7 +7,7 @@ from rich.panel import Panel
 from rich.text import Text
 
 from sensornet.status import FALSE_ALARM, HIT, MISS, UNSEEN
-from sensornet.ui.style import SUPPORT_NAMES
+from sensornet.ui.style import SUPPORT_NAMES, compact
 
 _COLOURS = ("#3a3a3a", "#ff3b3b", "#ffd23f", "#1f9e89")
 _GLYPHS = ("·", "!", "o", "■")
@@ -36,11 +36,13 @@ def support_map(label: str, rows: list[str], width: int, height: int, in_colour:
     shown = [row[:room] for row in rows[: lines * (2 if is_packed else 1)]]
     is_wide = 2 * len(shown[0]) - 1 <= room
     body = _blocks(shown, is_wide) if is_packed else _glyphs(shown, is_wide)
-    legend = Text()
+    legend, gap = Text(), " " if room < 40 else "  "
     for code in (HIT, MISS, FALSE_ALARM):
         count = sum(row.count(str(code)) for row in rows)
         legend.append("■" if is_packed else _GLYPHS[code], _COLOURS[code])
-        legend.append(f" {count} {SUPPORT_NAMES[code].split()[0]}  ")
+        legend.append(
+            f" {count if count < 10_000 else compact(count)} {SUPPORT_NAMES[code].split()[0]}{gap}"
+        )
     legend.rstrip()
     extent = f"{_part(len(shown), len(rows))} nodes x {_part(len(shown[0]), len(rows[0]))} comp."
     return Panel(
