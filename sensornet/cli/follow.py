@@ -19,7 +19,7 @@ from sensornet.cli.output import (
     console,
     printable,
 )
-from sensornet.cli.signals import on_signals
+from sensornet.cli.signals import on_signals, stopping_on_signals
 from sensornet.engines.run import Run
 from sensornet.errors import InputError
 from sensornet.outcome import Outcome
@@ -36,17 +36,13 @@ def pace_for(scenario: Scenario, pace: float | None, screen: Console) -> float |
 
 def follow(run: Run, screen: Console, is_paced: bool, notes: Sequence[str] = ()) -> None:
     """Start the run and show it until it ends, or until a second signal gives up on it."""
-    signals = 0
-
-    def stop() -> None:
-        nonlocal signals
-        signals += 1
-        run.stop()
-
     shown_on = screen if Display.is_live(screen) else console(stderr=True)
-    with on_signals(stop), Display(shown_on, is_paced, notes) as display:
+    with (
+        stopping_on_signals(run.stop) as has_given_up,
+        Display(shown_on, is_paced, notes) as display,
+    ):
         run.start()
-        while not run.wait(0.04) and signals < 2:
+        while not run.wait(0.04) and not has_given_up():
             display.refresh(run.status)
 
 

@@ -22,6 +22,20 @@ def on_signals(action: Callable[[], object]) -> Iterator[None]:
             signal.signal(number, handler)
 
 
+@contextmanager
+def stopping_on_signals(stop: Callable[[], None]) -> Iterator[Callable[[], bool]]:
+    """A signal calls `stop`. Gives a test of whether a second has come, to give up waiting."""
+    signals = 0
+
+    def count_and_stop() -> None:
+        nonlocal signals
+        signals += 1
+        stop()
+
+    with on_signals(count_and_stop):
+        yield lambda: signals >= 2
+
+
 def until_signal(work: Coroutine[Any, Any, T]) -> T:
     """Run a coroutine. A signal cancels it, and after its clean-up raises `KeyboardInterrupt`."""
     import asyncio

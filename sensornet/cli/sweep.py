@@ -86,16 +86,10 @@ def _follow(running: "Sweep") -> None:
     """A bar on a terminal and plain lines anywhere else, until it ends or a second signal."""
     from rich import progress
 
-    from sensornet.cli.signals import on_signals
+    from sensornet.cli.signals import stopping_on_signals
     from sensornet.ui.display import Display
 
-    signals, screen, total = 0, console(stderr=True), len(running.grid.points)
-
-    def stop() -> None:
-        nonlocal signals
-        signals += 1
-        running.stop()
-
+    screen, total = console(stderr=True), len(running.grid.points)
     bar = progress.Progress(
         progress.BarColumn(),
         progress.TaskProgressColumn(),
@@ -108,9 +102,9 @@ def _follow(running: "Sweep") -> None:
     )
     is_live = Display.is_live(screen)
     task, due = bar.add_task("", total=total, completed=running.points_done), _LINE_SECONDS
-    with on_signals(stop), bar if is_live else nullcontext():
+    with stopping_on_signals(running.stop) as has_given_up, bar if is_live else nullcontext():
         running.start()
-        while not running.wait(0.25) and signals < 2:
+        while not running.wait(0.25) and not has_given_up():
             text = f"{running.points_done:,} of {total:,} points"
             if is_live:
                 bar.update(task, completed=running.progress(), description=text, refresh=True)

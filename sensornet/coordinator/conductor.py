@@ -20,7 +20,7 @@ from sensornet.coordinator.snapshot import Snapshot
 from sensornet.engines.memory import trials_that_fit
 from sensornet.engines.setting import Setting
 from sensornet.engines.summarise import Summariser
-from sensornet.errors import InputError
+from sensornet.engines.watcher import check_pace
 from sensornet.ids import format_ids
 from sensornet.scenario import Scenario
 from sensornet.status import Fault, RunError, State
@@ -43,8 +43,7 @@ class Terms:
     """Seconds for which a live host may keep the others waiting."""
 
     def __post_init__(self) -> None:
-        if self.pace is not None and not self.pace >= 0:
-            raise InputError(f"pace: got {self.pace}; give steps per second, or 0 for full speed")
+        check_pace(self.pace)
 
 
 class Conductor:

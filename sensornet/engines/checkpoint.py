@@ -1,7 +1,6 @@
 """Finished trials on disk, as arrays and JSON: a results folder is no place to unpickle from."""
 
 import json
-import uuid
 import zipfile
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
@@ -12,6 +11,7 @@ import numpy as np
 
 from sensornet import tally as tallies
 from sensornet.arrays import Array
+from sensornet.drafts import drafting
 from sensornet.tally import Tally
 
 FOLDER = ".resume"
@@ -47,16 +47,11 @@ class Checkpoint:
     def save(self, tally: Tally, done: list[range]) -> None:
         arrays: dict[str, Array] = {}
         index = {"tally": _encode(tally, arrays), "done": [[r.start, r.stop] for r in done]}
-        draft = self._path.with_name(f"{uuid.uuid4().hex}.draft")
         # A full disk must not end a run whose figures can still be shown.
         with suppress(OSError):
-            draft.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                with draft.open("wb") as file:
-                    np.savez(file, allow_pickle=False, index=json.dumps(index), **arrays)
-                draft.replace(self._path)
-            finally:
-                draft.unlink(missing_ok=True)
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            with drafting(self._path) as draft, draft.open("wb") as file:
+                np.savez(file, allow_pickle=False, index=json.dumps(index), **arrays)
 
     def remove(self) -> None:
         with suppress(OSError):

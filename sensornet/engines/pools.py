@@ -15,6 +15,7 @@ from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import NamedTuple
 
+from sensornet.drafts import drafting
 from sensornet.engines.watcher import Watcher
 from sensornet.plugins import Plugin, install_in_worker, plugins_of
 from sensornet.randomness import drawing_thread
@@ -145,10 +146,8 @@ class Processes(Pool):
 def _work(folder: Path, key: int, parcel: Parcel, chunk: range) -> tuple[int, Tally | None]:
     def publish(tally: Tally) -> None:
         # Progress is a nicety: a full disk must not end the run.
-        with suppress(OSError):
-            draft = folder / f"{key}.draft"
+        with suppress(OSError), drafting(folder / f"{key}.tally") as draft:
             draft.write_bytes(pickle.dumps(tally))
-            draft.replace(draft.with_suffix(".tally"))
 
     watcher = Watcher((folder / "stop").exists, publish)
     if watcher.is_stopped():

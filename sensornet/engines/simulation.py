@@ -14,6 +14,7 @@ from sensornet.engines.memory import trials_that_fit
 from sensornet.engines.pools import Pool, Processes, Task, Work
 from sensornet.engines.summarise import Summariser
 from sensornet.engines.trials import Trials, so_far, split_trials
+from sensornet.engines.watcher import check_pace
 from sensornet.errors import InputError, suggest
 from sensornet.outcome import Outcome
 from sensornet.scenario import Scenario
@@ -83,8 +84,7 @@ class Simulation(Background):
         checkpoints: Path | None = None,
         fresh: bool = False,
     ) -> None:
-        if pace is not None and not pace >= 0:
-            raise InputError(f"pace: got {pace}; give steps per second, or 0 for full speed")
+        check_pace(pace)
         engine = choose_engine(scenario, engine)
         self._summariser = Summariser(scenario, engine, scenario.network.draw(scenario.seed, 0))
         checkpoint = checkpoint_of(scenario, engine, checkpoints if scenario.trials > 1 else None)

@@ -4,9 +4,15 @@ import time
 from collections.abc import Callable
 
 from sensornet.engines.recorder import Recorder
+from sensornet.errors import InputError
 from sensornet.tally import Tally
 
 _POLL_SECONDS = 0.1
+
+
+def check_pace(pace: float | None) -> None:
+    if pace is not None and not pace >= 0:
+        raise InputError(f"pace: got {pace}; give steps per second, or 0 for full speed")
 
 
 class Pace:

@@ -2,8 +2,6 @@
 
 import json
 import re
-import uuid
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +9,7 @@ import numpy as np
 import tomli_w
 
 from sensornet.arrays import Array
+from sensornet.drafts import drafting
 from sensornet.errors import InputError
 from sensornet.metrics import Metric
 from sensornet.outcome import Outcome
@@ -62,16 +61,12 @@ def of_sweep(folder: Path) -> dict[str, Any]:
 def write(variables: dict[str, Any], path: Path) -> Path:
     from scipy.io import savemat
 
-    draft = path.with_name(f".{uuid.uuid4().hex}.draft")
     try:
-        with draft.open("wb") as file:
+        with drafting(path) as draft, draft.open("wb") as file:
             savemat(file, variables, long_field_names=True, do_compression=True, oned_as="column")
-        return draft.replace(path)
     except OSError as error:
         raise InputError(f"{path}: cannot write it: {error.strerror}") from None
-    finally:
-        with suppress(OSError):
-            draft.unlink()
+    return path
 
 
 def _with_decibels(curves: dict[str, Array], metrics: list[Metric]) -> dict[str, Array]:

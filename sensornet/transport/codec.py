@@ -1,7 +1,7 @@
 """Frames as MessagePack or JSON. Decoding only ever builds numbers, text, lists and arrays."""
 
 import struct
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import msgpack
 import numpy as np
@@ -9,10 +9,10 @@ import pydantic_core
 from pydantic import ValidationError
 
 from sensornet.arrays import Array
-from sensornet.transport.protocol import Frame, FrameError
+from sensornet.transport.protocol import Dtype, Frame, FrameError
 
 # An array is a MessagePack extension whose code is its place here.
-DTYPES = ("f8", "f4", "i8", "i4", "i2", "i1", "u8", "u4", "u2", "u1", "b1")
+DTYPES = get_args(Dtype)
 _CODES = {np.dtype(name): code for code, name in enumerate(DTYPES)}
 _WIRE_TYPES = [np.dtype(f"<{name}") for name in DTYPES]
 _SHAPE = struct.Struct("<II")

@@ -51,6 +51,8 @@ Block = Annotated[
     WithJsonSchema({"type": "array", "items": {"type": "array", "items": {"type": "number"}}}),
 ]
 Id = Annotated[int, Field(ge=0, lt=2**53)]
+# In the order of their MessagePack extension codes.
+Dtype = Literal["f8", "f4", "i8", "i4", "i2", "i1", "u8", "u4", "u2", "u1", "b1"]
 Readings = Literal["simulated", "own", "supplied"]
 
 
@@ -89,7 +91,7 @@ class Part(Frame):
     """The form of one named array in a message or a report."""
 
     width: Id
-    dtype: Literal["f8", "f4", "i8", "i4", "i2", "i1", "u8", "u4", "u2", "u1", "b1"]
+    dtype: Dtype
     per_link: bool = False
     """It has a row for each link into the nodes, not one for each node."""
 

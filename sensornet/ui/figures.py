@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from sensornet.drafts import drafting
 from sensornet.errors import InputError, suggest
 from sensornet.outcome import Outcome
 from sensornet.status import FALSE_ALARM, HIT, MISS, UNSEEN
@@ -100,10 +101,7 @@ def save_figures(outcome: Outcome, folder: Path, formats: Sequence[str]) -> list
             if (figure := make(outcome)) is None:
                 continue
             for suffix in formats:
-                draft = folder / f".{name}.{suffix}"
-                try:
+                paths.append(folder / f"{name}.{suffix}")
+                with drafting(paths[-1]) as draft:
                     figure.savefig(draft, format=suffix)
-                    paths.append(draft.replace(folder / f"{name}.{suffix}"))
-                finally:
-                    draft.unlink(missing_ok=True)
     return paths
