@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from contextvars import ContextVar
+from itertools import chain
 from typing import Literal
 
 import numpy as np
@@ -44,7 +45,8 @@ def node_draws(
     law: Law = "standard_normal",
 ) -> Iterator[Array]:
     """Endless draws of shape (trial, node, width), one per step, from each node's own stream."""
-    return map(np.ndarray.copy, buffered_draws(seed, trials, nodes, purpose, width, law))
+    blocks = buffered_draws(seed, trials, nodes, purpose, width, law)
+    return map(np.ndarray.copy, chain.from_iterable(blocks))
 
 
 def buffered_draws(
@@ -55,7 +57,7 @@ def buffered_draws(
     width: int,
     law: Law = "standard_normal",
 ) -> Iterator[Array]:
-    """Like `node_draws` without the copy: each is a view of a buffer that is filled again later."""
+    """The same draws in blocks (step, trial, node, width), as views of a buffer that is reused."""
     draws = [getattr(stream(seed, t, purpose, node), law) for t in trials for node in nodes]
     values = len(draws) * width
     # Large networks need long blocks too, or calling the generators costs more than drawing.
@@ -73,7 +75,7 @@ def buffered_draws(
     spare = np.empty_like(block) if helper else block
     while True:
         ahead = helper.submit(fill, spare) if helper else None
-        yield from block.transpose(2, 0, 1, 3)
+        yield block.transpose(2, 0, 1, 3)
         block, spare = ahead.result() if ahead else fill(spare), block
 
 

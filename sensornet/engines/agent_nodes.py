@@ -12,7 +12,7 @@ from sensornet.algorithms.message import Part
 from sensornet.core.arrays import Array
 from sensornet.engines.inbox import GroupInbox
 from sensornet.engines.lock_step import Turn
-from sensornet.engines.observations import ObservationSource
+from sensornet.engines.observations import NodeObservations, ObservationSource
 from sensornet.engines.reports import stack_reports
 from sensornet.engines.runner import Runner, runners_of
 from sensornet.problems import Observation
@@ -94,7 +94,7 @@ class AgentNodes:
     def __init__(
         self, drawn: DrawnScenario, nodes: Sequence[int], source: ObservationSource
     ) -> None:
-        self._drawn, self._nodes, self._source = drawn, nodes, source
+        self._drawn, self._nodes, self._sensed = drawn, nodes, NodeObservations(source)
         self.shape: tuple[int, ...] = (len(nodes),)
         algorithms = drawn.scenario.algorithms
         self.latest: list[list[Any]] = [[None] * len(nodes) for _ in algorithms]
@@ -103,7 +103,6 @@ class AgentNodes:
         self._silent: dict[int, Array] = {}
         self._going_on: list[int] = []
         """An entry for each agent and algorithm whose round has another exchange."""
-        self._sensed: tuple[int, Sequence[Observation]] = 0, []
         self._working = 0
 
     async def __aenter__(self) -> Self:
@@ -127,13 +126,8 @@ class AgentNodes:
     ) -> Turn:
         observations = {}
         if step is not None:
-            if self._sensed[0] != step:
-                self._sensed = step, await self._source.at(step)
-            sensed = self._sensed[1]
-            # Algorithms with the same view share one observation, which is split only once.
-            distinct = {id(sensed[index]): sensed[index] for index in active}
-            split = {key: observation.split() for key, observation in distinct.items()}
-            observations = {index: split[id(sensed[index])] for index in active}
+            sensed = await self._sensed.at(step)
+            observations = {index: sensed[index] for index in active}
         sums = {index: _Sums(inbox) for index, inbox in inboxes.items()}
         self._working, self._silent, self._going_on = len(self._nodes), {}, []
         self._done: asyncio.Future[None] = self._loop.create_future()

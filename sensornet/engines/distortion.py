@@ -11,31 +11,10 @@ from sensornet.core.arrays import Array
 from sensornet.network import Links
 from sensornet.network.events import Byzantine
 
-_SCALE_BYTES = 8
 
-
-def _is_analogue(part: Array | Part, values: Array) -> bool:
+def is_analogue(part: Array | Part, values: Array) -> bool:
     is_exact = isinstance(part, Exact) or (isinstance(part, PerLink) and part.exact)
     return values.dtype.kind == "f" and not is_exact
-
-
-def message_bytes(links: Links, message: Message) -> Array | int:
-    """The size of a message to one receiver; if it is sparse, a number for each sender."""
-    size: Array | int = 0
-    masks = [part.where for part in message.values() if isinstance(part, Sparse)]
-    for name, part in message.items():
-        values = part.values if isinstance(part, Part) else part
-        entries: Array | int = values.shape[-1]
-        if name in masks:
-            size = size + values.sum(axis=-1) * np.min_scalar_type(entries - 1).itemsize
-            continue
-        if isinstance(part, Sparse):
-            entries = np.asarray(message[part.where]).sum(axis=-1)
-        if links.bits and _is_analogue(part, values):
-            size = size + (entries * links.bits + 7) // 8 + (0 if links.clip else _SCALE_BYTES)
-        else:
-            size = size + entries * values.itemsize
-    return size
 
 
 def distort(
@@ -55,7 +34,7 @@ def distort(
         return received
     for name, part in message.items():
         values = rows[name]
-        if not _is_analogue(part, values):
+        if not is_analogue(part, values):
             continue
         weight, columns = None, np.arange(column, column := column + values.shape[-1])
         if isinstance(part, Ratio):

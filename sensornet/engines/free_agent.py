@@ -7,16 +7,20 @@ import numpy as np
 from sensornet.core.arrays import Array
 from sensornet.engines.free_running import TickOutput
 from sensornet.engines.inbox import NodeInbox, Receivers
-from sensornet.engines.observations import ObservationSource
+from sensornet.engines.observations import NodeObservations
 from sensornet.engines.runner import runners_of
 from sensornet.engines.unread import UnreadMessages
 from sensornet.scenario.drawn import DrawnScenario
 
 
 class FreeAgent:
-    def __init__(self, drawn: DrawnScenario, node: int, source: ObservationSource) -> None:
+    def __init__(
+        self, drawn: DrawnScenario, node: int, source: NodeObservations, place: int = 0
+    ) -> None:
+        """`place` is the node's among those of the `source`."""
         scenario = drawn.scenario
-        self._node, self._source, self._runners = node, source, runners_of(drawn, node)
+        self._node, self._runners = node, runners_of(drawn, node)
+        self._source, self._place = source, place
         self._ticks = scenario.clock.ticks(scenario.seed, drawn.trials[0], node, scenario.steps)
         self._weights = [drawn.link_weights(algorithm) for algorithm in scenario.algorithms]
         self._receiver = Receivers(drawn, np.array([node]), ())
@@ -44,7 +48,7 @@ class FreeAgent:
             rounds, silent = {}, []
             for index in active():
                 runner = self._runners[index]
-                message = runner.begin(count, sensed[index].only(), step)
+                message = runner.begin(count, sensed[index][self._place], step)
                 if runner.silent is not None:
                     silent.append(index)
                 arrivals = unread[index].take(own) if message else self._nothing

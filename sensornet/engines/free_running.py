@@ -7,7 +7,7 @@ import numpy as np
 
 from sensornet.algorithms import Message
 from sensornet.core.arrays import Array
-from sensornet.engines.channel import Channel
+from sensornet.engines.channel import FreeChannel
 from sensornet.engines.recorder import Gate, Recorder
 from sensornet.engines.reports import LatestReports
 from sensornet.problems import Report
@@ -30,7 +30,7 @@ class FreeNetwork:
 
     def __init__(self, drawn: DrawnScenario) -> None:
         self.steps = drawn.scenario.steps
-        self.channels = [Channel(drawn, algorithm) for algorithm in drawn.scenario.algorithms]
+        self.channels = [FreeChannel(drawn, algorithm) for algorithm in drawn.scenario.algorithms]
         self.reports = LatestReports(drawn)
         self.reporting = np.zeros(drawn.network.size, bool)
         """The nodes that have ticked, and have not gone down since."""

@@ -11,8 +11,8 @@ from typing import NamedTuple, Protocol
 
 from sensornet.algorithms import Message
 from sensornet.core.arrays import Array
-from sensornet.engines.channel import open_channels
 from sensornet.engines.inbox import GroupInbox
+from sensornet.engines.lock_step_channel import open_channels
 from sensornet.engines.recorder import Gate, Recorder
 from sensornet.problems import Report
 from sensornet.scenario.drawn import DrawnScenario

@@ -30,3 +30,21 @@ class SimulatedObservations:
 
     async def at(self, step: int) -> Sequence[Observation]:
         return self.read(step)
+
+
+class NodeObservations:
+    """A source's observations, split once for all of its nodes, which take the same steps."""
+
+    def __init__(self, source: ObservationSource) -> None:
+        self._source, self._step = source, 0
+        self._split: list[Sequence[Observation]] = []
+
+    async def at(self, step: int) -> list[Sequence[Observation]]:
+        """By algorithm and by the node's place in the source, without leading axes."""
+        if step != self._step:
+            sensed = await self._source.at(step)
+            # Algorithms with the same view share one observation.
+            distinct = {id(observation): observation for observation in sensed}
+            split = {key: observation.split() for key, observation in distinct.items()}
+            self._step, self._split = step, [split[id(observation)] for observation in sensed]
+        return self._split

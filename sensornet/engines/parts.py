@@ -20,6 +20,8 @@ def as_rows(message: Message, axes: int) -> tuple[Message, Shapes]:
     changed: dict[str, Array | Part] = {}
     shapes: Shapes = {}
     for name, part in message.items():
+        if isinstance(part, np.ndarray) and part.ndim == axes:
+            continue
         given = values = part.values if isinstance(part, Part) else part
         if isinstance(part, Sparse):
             mask = message.get(part.where)

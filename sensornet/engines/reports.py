@@ -1,6 +1,6 @@
 """Puts together the reports of single nodes or steps."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,13 +9,14 @@ from sensornet.problems import Report
 from sensornet.scenario.drawn import DrawnScenario
 
 
+def stack(arrays: Sequence[Array]) -> Array:
+    """One array with a new first axis."""
+    return arrays[0][None] if len(arrays) == 1 else np.array(arrays)
+
+
 def stack_reports(reports: list[Report]) -> Report:
-    """One report with a new first axis."""
-    fields: list[Any] = [
-        None if parts[0] is None else parts[0][None] if len(parts) == 1 else np.array(parts)
-        for parts in zip(*reports, strict=True)
-    ]
-    return Report(*fields)
+    fields = zip(*reports, strict=True)
+    return Report._make([None if parts[0] is None else stack(parts) for parts in fields])
 
 
 class LatestReports:

@@ -99,7 +99,7 @@ class Runner:
         return report
 
     def _take(self, message: Any) -> Message:
-        if not isinstance(message, dict | Mapping):
+        if not isinstance(message, (dict, Mapping)):
             name = type(self._algorithm).__name__
             raise TypeError(f"{name}.round must yield a dictionary of arrays; {{}} sends nothing")
         self.silent = self._newcomers if message else self._everyone

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import count
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
@@ -11,12 +11,7 @@ from sensornet.errors import SettingError
 from sensornet.network.links import Contact
 from sensornet.randomness import stream
 
-
-class Tick(NamedTuple):
-    time: float
-    """When it happens, in steps since the start."""
-    step: int
-    """The step whose measurement and link faults it meets."""
+_BLOCK_TICKS = 64
 
 
 class Clock(Model):
@@ -43,6 +38,9 @@ class Clock(Model):
     def period_of(self, node: int) -> float:
         return self.period[node] if isinstance(self.period, list) else self.period
 
+    def steps_per_tick(self, node: int) -> float:
+        return self.period_of(node) / self.step_seconds
+
     def relative_period(self, node: int) -> float:
         """The node's period over the longest."""
         if self.mode == "free" and isinstance(self.period, list):
@@ -57,11 +55,17 @@ class Clock(Model):
                     "mode", f"{label!r} needs nodes to act together; remove it, or use 'lock-step'"
                 )
 
-    def ticks(self, seed: int, trial: int, node: int, steps: int) -> Iterator[Tick]:
-        period, rng = self.period_of(node) / self.step_seconds, stream(seed, trial, "clock", node)
-        for earlier in count():
+    def ticks(self, seed: int, trial: int, node: int, steps: int) -> Iterator[tuple[float, int]]:
+        """Each tick's time, in steps, and the step whose measurement and link faults it meets."""
+        period, rng = self.steps_per_tick(node), stream(seed, trial, "clock", node)
+        for first in count(0, _BLOCK_TICKS):
+            earlier = np.arange(first, first + _BLOCK_TICKS)
+            times = (earlier + self.jitter * rng.random(_BLOCK_TICKS)) * period
             # The margin keeps 3 x (0.03 / 0.01) from falling just short of 9.
-            step = int(earlier * period + 1e-6) + 1
-            if step > steps:
+            met = np.floor(earlier * period + 1e-6) + 1
+            is_in_run = met <= steps
+            yield from zip(
+                times[is_in_run].tolist(), met[is_in_run].astype(int).tolist(), strict=True
+            )
+            if not is_in_run[-1]:
                 return
-            yield Tick((earlier + self.jitter * rng.random()) * period, step)

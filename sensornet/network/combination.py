@@ -9,7 +9,10 @@ from typing import Any
 import numpy as np
 
 from sensornet.core.arrays import Array
+from sensornet.network.fates import Fate
 from sensornet.network.link_index import LinkIndex
+
+_LEAST_BLOCK = 8
 
 
 class Combination:
@@ -99,6 +102,36 @@ class Combination:
         used = np.flatnonzero(self.heard & fits)
         sources.put(cells.take(used), self.index.senders.take(used))
         return sources
+
+
+class Combinations:
+    """The `Combination` of each step, for weights that stay the same."""
+
+    def __init__(self, index: LinkIndex, weights: Array | None) -> None:
+        self._index, self.weights = index, weights
+        self._last: Combination | None = None
+        self._block: Array | None = None
+        self._steps_index: LinkIndex | None = None
+
+    def of(self, fate: Fate, heard: Array) -> Combination:
+        """It is the same object for all the algorithms, and steps, that hear the same links."""
+        if self._last is None or self._last.heard is not heard:
+            matrix = self._from_block(fate) if heard is fate.delivered else None
+            self._last = Combination(self._index, heard, self.weights, matrix)
+        return self._last
+
+    def _from_block(self, fate: Fate) -> Array | None:
+        """A small network's matrices are built for many steps at once, as if those were trials."""
+        block = fate.block
+        if block is None or len(block) < _LEAST_BLOCK or not self._index.is_dense:
+            return None
+        if block is not self._block:
+            self._steps_index = self._steps_index or self._index.repeated(len(block))
+            weights = None if self.weights is None else np.tile(self.weights, len(block))
+            whole = Combination(self._steps_index, block.ravel(), weights).matrix
+            self._block, self._matrices = block, whole.reshape(len(block), -1, *whole.shape[1:])
+        matrix: Array = self._matrices[fate.row]
+        return matrix
 
 
 class IdealCombination:

@@ -72,7 +72,9 @@ class FaultSchedule:
 
     def at(self, step: int) -> ActiveFaults | None:
         """None when nothing is wrong, and the same object for as long as nothing changes."""
-        holding = tuple(event.holds_at(step) for event in self.events) if self.events else ()
+        if not self.events:
+            return None
+        holding = tuple(event.holds_at(step) for event in self.events)
         if not any(holding):
             return None
         if holding not in self._known:

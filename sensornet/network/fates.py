@@ -31,23 +31,15 @@ class Fate(NamedTuple):
     """`delivered` in each of the steps that were drawn with this one, of which it is `row`."""
     row: int = 0
 
-    def on(self, links: Array) -> Fate:
-        """Only these links' messages."""
-        delivered = self.delivered[links]
-        if self.counts[1] < len(self.sent):
-            return self._of(self.due[links], self.sent[links], delivered)
-        # Every message was sent, as is usual.
-        every, size = self.sent[: len(links)], len(links)
-        return Fate(
-            self.present, every, every, delivered, (size, size, int(np.count_nonzero(delivered)))
-        )
+    def counts_on(self, links: Array) -> tuple[int, int]:
+        """How many messages were due on these links, and how many of those were sent."""
+        if self.counts[1] == len(self.sent):
+            return len(links), len(links)
+        return int(np.count_nonzero(self.due[links])), int(np.count_nonzero(self.sent[links]))
 
     def without(self, silent: Array) -> Fate:
         """With nothing sent on the links in this mask."""
-        return self._of(self.due, self.sent & ~silent, self.delivered & ~silent)
-
-    def _of(self, due: Array, sent: Array, delivered: Array) -> Fate:
-        masks = due, sent, delivered
+        masks = self.due, self.sent & ~silent, self.delivered & ~silent
         return Fate(self.present, *masks, [int(np.count_nonzero(mask)) for mask in masks])
 
 

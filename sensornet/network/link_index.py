@@ -37,6 +37,13 @@ class LinkIndex:
             np.concatenate([graph.receivers + t * nodes for t, graph in enumerate(graphs)]),
         )
 
+    def repeated(self, times: int) -> LinkIndex:
+        """All of its trials, this many times over."""
+        first = self.trials * np.arange(times)[:, None]
+        senders, receivers = self.senders + first * self.columns, self.receivers + first * self.rows
+        trials = times * self.trials
+        return LinkIndex(trials, self.rows, self.columns, senders.ravel(), receivers.ravel())
+
     def by_link(self, receivers: Array | None = None) -> tuple[Array, LinkIndex]:
         """The links into some receivers (in rising order), and an index for just those.
 

@@ -93,6 +93,11 @@ class Links(Model):
         """Whether what arrives may differ from what was sent in this step."""
         return bool(self.delays[-1] or self.noise_std or self.bits or self.byzantine)
 
+    def alters_only_by(self, key: str) -> bool:
+        """Whether this one key alters messages, and no other does."""
+        without = self.model_copy(update={key: Links.model_fields[key].default})
+        return self.alters_messages and not without.alters_messages
+
     @property
     def only_drops(self) -> bool:
         """Whether the only faults are independent losses and silences, as most theory assumes."""

@@ -38,12 +38,6 @@ class Observation:
         """
         return None
 
-    def only(self) -> Self:
-        """From leading axes (1, 1) to none."""
-        return type(self)(
-            *[v[0, 0] if isinstance(v, np.ndarray) else v for v in vars(self).values()]
-        )
-
     def split(self) -> list[Self]:
         """From leading axes (1, node) to one observation per node, with none."""
         values = vars(self).values()

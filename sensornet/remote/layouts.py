@@ -9,7 +9,7 @@ import numpy as np
 from sensornet.algorithms import Message, PerLink, Report
 from sensornet.algorithms.message import rewrap, unwrap
 from sensornet.core.arrays import Array
-from sensornet.engines.channel import open_channels
+from sensornet.engines.lock_step_channel import open_channels
 from sensornet.engines.runner import runners_of
 from sensornet.execution.engine_check import is_plugin
 from sensornet.randomness import stream

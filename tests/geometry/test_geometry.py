@@ -238,7 +238,7 @@ def test_pairs_on_the_sphere_meet_at_the_geodesic_midpoint():
 @pytest.mark.parametrize("gossip", ["pairwise", "broadcast", "average", "push-sum"])
 @pytest.mark.parametrize("gradient", ["noisy", "two-point", "score-function"])
 def test_any_source_and_mixing_keeps_to_the_simplex_and_the_sphere(gossip, gradient, monkeypatch):
-    from sensornet.engines.recorder import AlgorithmRecorder
+    from sensornet.engines.algorithm_recorder import AlgorithmRecorder
 
     seen, record = [], AlgorithmRecorder.record
 

@@ -40,7 +40,7 @@ def test_points_that_share_their_data_run_once_and_equal_separate_runs(monkeypat
 @pytest.mark.parametrize("case", CONTRACT_CASES, ids=lambda case: case.stem)
 def test_a_sweep_gives_the_figures_of_a_run_on_every_problem(case, monkeypatch):
     # Small blocks, so that even a short run has some that are scored for one metric alone.
-    monkeypatch.setattr("sensornet.engines.recorder._BLOCK_VALUES", 1)
+    monkeypatch.setattr("sensornet.engines.algorithm_recorder._BLOCK_VALUES", 1)
     scenario = sensornet.load(case, {"trials": 2})
     scenario = scenario.model_copy(update={"algorithms": scenario.algorithms[:2]})
     swept, run = sensornet.sweep(scenario, {"seed": [scenario.seed]}, jobs=1), batch(scenario)

@@ -11,6 +11,7 @@ from sensornet.randomness import buffered_draws, stream
 
 Regressors = Literal["white", "ar1", "delay-line"]
 
+_CACHED_VALUES = 2**14
 _BLOCK_STEPS = 256
 _BLOCK_VALUES = 2**16
 
@@ -23,29 +24,38 @@ def unit_draws(
     trials: Sequence[int],
     nodes: Sequence[int],
 ) -> Iterator[tuple[Array, Array]]:
-    """For each step, regressors (trial, node, L) and noise (trial, node, 1) of unit variance.
+    """Regressors (S, trial, node, L) and noise (S, trial, node, 1) of unit variance.
 
-    They may be views of a buffer that is filled again later.
+    A block has as many steps as stay in the processor's cache. Its noise is valid until the next.
     """
+    most = max(_CACHED_VALUES // (len(trials) * len(nodes) * length), 1)
+    width = 2 if kind == "delay-line" else length + 1
+    blocks = (
+        block[first : first + most]
+        for block in buffered_draws(seed, trials, nodes, "measurements", width)
+        for first in range(0, len(block), most)
+    )
     if kind != "delay-line":
-        for normals in buffered_draws(seed, trials, nodes, "measurements", length + 1):
+        for normals in blocks:
             white = normals[..., :length]
-            yield white if kind == "white" else _ar1(white, correlation), normals[..., length:]
+            yield white.copy() if kind == "white" else _ar1(white, correlation), normals[..., -1:]
         return
     # The line starts full, so that the signal is stationary from the first step.
     first = [
         [stream(seed, t, "delay line", n).standard_normal(length) for n in nodes] for t in trials
     ]
     taps, innovation = _ar1(np.array(first), correlation), np.sqrt(1 - correlation**2)
-    for normals in buffered_draws(seed, trials, nodes, "measurements", 2):
-        newest = correlation * taps[..., :1] + innovation * normals[..., :1]
-        taps = np.concatenate([newest, taps[..., :-1]], axis=-1)
-        yield taps, normals[..., 1:]
+    for normals in blocks:
+        lines = np.empty((*normals.shape[:-1], length))
+        for line, fresh in zip(lines, innovation * normals[..., :1], strict=True):
+            line[..., :1], line[..., 1:] = correlation * taps[..., :1] + fresh, taps[..., :-1]
+            taps = line
+        yield lines, normals[..., -1:]
 
 
 def _ar1(white: Array, correlation: Array) -> Array:
     """Entries j and k get the covariance rho^|j - k|, in log2(L) passes."""
-    signal: Array = white * np.sqrt(1 - correlation**2)
+    signal: Array = np.multiply(white, np.sqrt(1 - correlation**2), order="C")
     signal[..., 0] = white[..., 0]
     reach = 1
     while reach < signal.shape[-1]:

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import islice, pairwise, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -26,8 +26,6 @@ from sensornet.problems.linear.signals import Walk, unit_draws
 from sensornet.problems.regression import Regression
 from sensornet.problems.transforms import Domain, transform
 from sensornet.randomness import node_draws
-
-_BLOCK_VALUES, _BLOCK_STEPS = 2**14, 32
 
 
 class Epoch(NamedTuple):
@@ -166,11 +164,11 @@ class LinearWorld(World):
         draws = unit_draws(sensors.regressors, sensors.correlation[ids], self._length, *where)
         distinct = list(seen)
         places = [distinct.index(view) for view in views]
-        for steps, unit, normal in self._in_blocks(draws, len(ids)):
+        for steps, unit, normal in self._by_epoch(draws):
             epoch = self._epoch(steps[0])
             noise_std, gain, bias = healths[epoch]
             regressor = transform(unit if is_unit else unit * regressor_std, self._domain)
-            noise = normal * noise_std
+            noise = np.multiply(normal, noise_std, order="C")
             if impulses:
                 noise += np.array(list(islice(impulses, len(steps))))
             moved = self._target(np.array(steps)) if self._drift_std else None
@@ -184,28 +182,25 @@ class LinearWorld(World):
                 if not is_faithful[epoch]:
                     signal = gain * signal + bias
                 told = (gains[view][epoch], noise_std**2 + spikes) if view.oracle else ()
+                measurement = signal + noise
                 sensed.append(
-                    [
-                        Regression(*pair, *told)
-                        for pair in zip(regressor, signal + noise, strict=True)
-                    ]
+                    map(Regression, regressor, measurement, *map(repeat, told), strict=False)
                 )
             for of_step in zip(*sensed, strict=True):
                 yield [of_step[place] for place in places]
 
-    def _in_blocks(
-        self, draws: Iterator[tuple[Array, Array]], nodes: int
+    def _by_epoch(
+        self, draws: Iterator[tuple[Array, Array]]
     ) -> Iterator[tuple[range, Array, Array]]:
-        """Copies of several steps' draws within one epoch, which spreads numpy's cost per call."""
-        shape, first = (len(self._trials), nodes), 1
-        most = min(max(_BLOCK_VALUES // (shape[0] * nodes * self._length), 1), _BLOCK_STEPS)
-        while True:
-            steps = range(first, min([first + most, *self._starts[self._epoch(first) + 1 :][:1]]))
-            unit, normal = (np.empty((len(steps), *shape, width)) for width in (self._length, 1))
-            for row in range(len(steps)):
-                unit[row], normal[row] = next(draws)
-            yield steps, unit, normal
-            first = steps.stop
+        """The blocks of draws with their steps, cut wherever the truth changes."""
+        first = 1
+        for unit, normal in draws:
+            stop = first + len(unit)
+            changes = self._starts[self._epoch(first) + 1 : self._epoch(stop - 1) + 1]
+            for start, end in pairwise([first, *changes, stop]):
+                rows = slice(start - first, end - first)
+                yield range(start, end), unit[rows], normal[rows]
+            first = stop
 
     def _impulses(self, ids: list[int]) -> Iterator[Array]:
         chance, std = self.sensors.impulse_probability[ids], self.sensors.impulse_std[ids]

@@ -14,7 +14,11 @@ from sensornet.engines.agent_nodes import AgentNodes, stack_messages
 from sensornet.engines.free_agent import FreeAgent
 from sensornet.engines.free_running import TickOutput
 from sensornet.engines.inbox import Arrivals, GroupInbox, Receivers
-from sensornet.engines.observations import ObservationSource, SimulatedObservations
+from sensornet.engines.observations import (
+    NodeObservations,
+    ObservationSource,
+    SimulatedObservations,
+)
 from sensornet.engines.reports import stack_reports
 from sensornet.engines.unread import UnreadMessages
 from sensornet.network.combination import IdealCombination
@@ -158,7 +162,8 @@ class FreeTrial(HostedTrial):
         self._newest: dict[int, TickOutput] = {}
         self._tasks = []
         for node in self.nodes:
-            agent = FreeAgent(drawn, node, self._sensor or SimulatedObservations(drawn, [node]))
+            source = NodeObservations(self._sensor or SimulatedObservations(drawn, [node]))
+            agent = FreeAgent(drawn, node, source)
             places = links.searchsorted(agent.links)
             life = agent.live(
                 self._clock.until, self._unread, places, lambda: self._active, self._outbox.append

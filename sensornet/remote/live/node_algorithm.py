@@ -9,8 +9,8 @@ import numpy as np
 from sensornet.algorithms import Message, Report
 from sensornet.algorithms.message import unwrap
 from sensornet.core.arrays import Array
-from sensornet.engines.channel import Channel
-from sensornet.engines.distortion import message_bytes
+from sensornet.engines.channel import FreeChannel
+from sensornet.engines.counts import message_bytes
 from sensornet.engines.inbox import GroupInbox, NodeInbox, Receivers
 from sensornet.engines.runner import Runner
 from sensornet.engines.unread import UnreadMessages
@@ -41,7 +41,7 @@ class NodeAlgorithm:
         if self._is_ideal:
             senders = [other for other in range(drawn.network.size) if other != node]
         self._places = {sender: place for place, sender in enumerate(senders)}
-        self._channel, self._unread = Channel(drawn, algorithm), UnreadMessages(len(senders))
+        self._channel, self._unread = FreeChannel(drawn, algorithm), UnreadMessages(len(senders))
         self._weights = drawn.link_weights(algorithm)
         self._nothing = self._receivers.nothing()
         self.has_mail = False

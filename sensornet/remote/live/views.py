@@ -11,7 +11,7 @@ from sensornet.analysis.step_limits import divergence_cause
 from sensornet.core.arrays import Array
 from sensornet.core.node_ids import format_ids
 from sensornet.core.wall_time import local_time
-from sensornet.engines.channel import MessageCounts
+from sensornet.engines.counts import MessageCounts
 from sensornet.metrics import PREDICTION_ERROR, THRESHOLD, decibels
 from sensornet.network.graph import Graph
 from sensornet.remote.live.frames import Answer
