@@ -88,12 +88,19 @@ class LockStepChannel(Channel):
     def _link_by_link(
         self, fates: LinkFates, step: int, message: Message, sent: Arrivals, exchange: int
     ) -> GroupInbox:
-        """Each link carries a copy of its own, and alters it."""
-        rows = dict(sent.parts)
+        """Each link carries a copy of its own, and alters it if it gets through."""
+        (links,) = sent.heard.nonzero()
+        senders, rows = self._index.senders[links], {}
         for name, values in unwrap(message).items():
-            if name not in rows:
-                rows[name] = values.reshape(-1, values.shape[-1]).take(self._index.senders, axis=0)
-        arrivals = sent._replace(parts=self._distort(fates, step, _ALL, message, rows))
+            if name in sent.parts:
+                rows[name] = sent.parts[name].take(links, axis=0)
+            else:
+                rows[name] = values.reshape(-1, values.shape[-1]).take(senders, axis=0)
+        parts = {}
+        for name, values in self._distort(fates, step, links, message, rows).items():
+            parts[name] = np.zeros((len(sent.heard), values.shape[-1]), values.dtype)
+            parts[name][links] = values
+        arrivals = sent._replace(parts=parts)
         if self._links.delays[-1]:
             arrivals = self._after_delay(fates, step, (exchange, *sorted(message)), arrivals)
         return self._everyone.inbox(message, arrivals, self._combinations.weights)

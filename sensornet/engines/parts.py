@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from sensornet.algorithms import Inbox, Message, PerLink, Sparse
+from sensornet.algorithms import Exact, Inbox, Message, PerLink, Ratio, Sparse
 from sensornet.algorithms.message import Part
 from sensornet.core.arrays import Array
 
 Shapes = dict[str, tuple[int, ...]]
+
+_WHOLE = (np.ndarray, Exact, Ratio)
 
 
 def as_rows(message: Message, axes: int) -> tuple[Message, Shapes]:
@@ -20,9 +22,9 @@ def as_rows(message: Message, axes: int) -> tuple[Message, Shapes]:
     changed: dict[str, Array | Part] = {}
     shapes: Shapes = {}
     for name, part in message.items():
-        if isinstance(part, np.ndarray) and part.ndim == axes:
-            continue
         given = values = part.values if isinstance(part, Part) else part
+        if type(part) in _WHOLE and isinstance(values, np.ndarray) and values.ndim == axes:
+            continue
         if isinstance(part, Sparse):
             mask = message.get(part.where)
             if not isinstance(mask, np.ndarray) or (mask.dtype.kind, mask.shape) != (

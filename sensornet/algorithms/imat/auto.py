@@ -1,13 +1,20 @@
 from typing import Literal, NamedTuple
 
-import numpy as np
-
 from sensornet.algorithms.imat.fusion import Fusion
 from sensornet.algorithms.imat.local_fit import LocalFit, Update
 from sensornet.algorithms.imat.residuals import TINY
 from sensornet.algorithms.lms import Lms
 from sensornet.algorithms.node import Node
 from sensornet.core.arrays import Array
+from sensornet.core.scalars import (
+    Scalar,
+    clip,
+    inner,
+    maximum,
+    minimum,
+    scalar,
+    where,
+)
 from sensornet.problems import Regression
 
 _POWER_READINGS = 50
@@ -15,11 +22,11 @@ _POWER_READINGS = 50
 
 class LmsFilter(NamedTuple):
     taps: Array
-    """v, (..., L). The other fields have shape (..., 1)."""
-    speed: Array
+    """v, (..., L)."""
+    speed: Scalar
     """g."""
-    regressor_power: Array
-    readings: Array
+    regressor_power: Scalar
+    readings: Scalar
 
 
 class ImatAuto(Fusion, Lms):
@@ -37,34 +44,35 @@ class ImatAuto(Fusion, Lms):
     kind: Literal["imat-auto"] = "imat-auto"
 
     def start_filter(self, node: Node) -> LocalFit:
-        scalar = node.zeros(1)
-        return LocalFit.start(node, LmsFilter(node.zeros(), scalar + 1, scalar + TINY, scalar))
+        zero = scalar(node.zeros(1))
+        return LocalFit.start(node, LmsFilter(node.zeros(), zero + 1, zero + TINY, zero))
 
     def update_filter(
         self, node: Node, fit: LocalFit, step: int, observation: Regression, update: Update
     ) -> LocalFit:
         taps, _, power, readings = fit.internal
-        energy, is_new, restarts, forgotten = update
+        measurement, energy, is_new, restarts, forgotten = update
         readings = readings + is_new
-        power = power + is_new * (energy / node.length - power) / readings.clip(1, _POWER_READINGS)
+        power = power + (energy / node.length - power) * is_new / clip(readings, 1, _POWER_READINGS)
         # A lone filter is fastest at half its stability limit, where it remembers L + 2 readings.
         shortest = node.length + 2
-        memory = np.maximum(~restarts * (fit.memory + is_new - forgotten), shortest)
-        speed = (self.step_at(node, step, observation) * power).clip(1 / memory, 1 / shortest)
-        error = observation.residual(taps)
-        # The noise level forgets sooner than the average, to be rid of the filter's first errors.
-        forgetting = 1 - is_new * np.minimum(2 / memory, 0.1)
-        residuals, weight = fit.residuals.restarted(restarts).add(
-            error**2, observation.measurement, is_new, forgetting
+        memory = maximum(where(restarts, 0, fit.memory + is_new - forgotten), shortest)
+        speed = clip(
+            scalar(self.step_at(node, step, observation)) * power, 1 / memory, 1 / shortest
         )
-        step_size = is_new * weight * speed / np.maximum(power, speed * energy)
+        error = measurement - inner(observation.regressor, taps)
+        # The noise level forgets sooner than the average, to be rid of the filter's first errors.
+        forgetting = 1 - minimum(2 / memory, 0.1) * is_new
+        residuals, weight = fit.residuals.restarted(restarts).add(
+            error**2, measurement, is_new, forgetting
+        )
+        step_size = weight * is_new * speed / maximum(power, speed * energy)
         taps = taps + (step_size * error) * observation.regressor
         average = taps - fit.estimate
-        average *= is_new / (1 + memory - 1 / speed)
+        average *= 1 / (1 + memory - 1 / speed) * is_new
         average += fit.estimate
         return LocalFit(average, memory, residuals, LmsFilter(taps, speed, power, readings))
 
-    def precision(self, fit: LocalFit) -> Array:
+    def precision(self, fit: LocalFit) -> Scalar:
         lms: LmsFilter = fit.internal
-        precision: Array = lms.regressor_power * (fit.memory + 1 / lms.speed) / fit.residuals.power
-        return precision
+        return lms.regressor_power * (fit.memory + 1 / lms.speed) / fit.residuals.power

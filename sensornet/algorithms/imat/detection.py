@@ -4,7 +4,12 @@ import numpy as np
 
 from sensornet.algorithms.imat.local_fit import Evidence
 from sensornet.algorithms.imat.residuals import TINY
-from sensornet.core.arrays import Array, dot
+from sensornet.core.arrays import Array
+from sensornet.core.scalars import (
+    Scalar,
+    inner,
+    minimum,
+)
 
 # A squared value of this many variances is never noise.
 _SURE = 40.0
@@ -23,8 +28,8 @@ _LEAST = 0.01
 def is_sure(evidence: Evidence, estimate: Array) -> Array:
     """Where a value stands so far above the noise that no other node's word is needed."""
     value, precision = evidence
-    scale = dot(value, value) / (dot(estimate, estimate) + TINY)
-    sure: Array = value**2 > _SURE / precision + (_REMNANT**2 * np.minimum(scale, 1)) * estimate**2
+    scale = inner(value, value) / (inner(estimate, estimate) + TINY)
+    sure: Array = value**2 > _SURE / precision + (_REMNANT**2 * minimum(scale, 1)) * estimate**2
     return sure
 
 
@@ -49,7 +54,7 @@ def chance_seen(evidence: Evidence, estimate: Array) -> Array:
     return chance.clip(0, 1, out=chance)
 
 
-def relative_weights(chance: Array, sure_value: Array, estimate: Array, variance: Array) -> Array:
+def relative_weights(chance: Array, sure_value: Array, estimate: Array, variance: Scalar) -> Array:
     """Factors on a node's precision, (..., L). `variance` is typical of the network's filters.
 
     Where the estimate is wrongly 0, a node that is sure outweighs those that agree with the 0 only

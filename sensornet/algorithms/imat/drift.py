@@ -11,8 +11,16 @@ import numpy as np
 from sensornet.algorithms.imat.local_fit import LocalFit
 from sensornet.algorithms.imat.residuals import CLIP, TINY
 from sensornet.algorithms.node import Node
-from sensornet.core.arrays import Array, dot
-from sensornet.problems import Regression
+from sensornet.core.arrays import Array
+from sensornet.core.scalars import (
+    Scalar,
+    clip,
+    inner,
+    maximum,
+    minimum,
+    scalar,
+    scalars,
+)
 
 # The movement is measured over a quarter of the filter's memory, and the test runs over half.
 _MOVEMENT_RATE = 4.0
@@ -29,41 +37,39 @@ class Drift(NamedTuple):
     """A running mean of the network's estimate, (..., L)."""
     movement: Array
     """The estimate less `past` on the components that the node sees, (..., L)."""
-    relayed: Array
-    """The latest scores after 1, 2, ... averagings, on their way to `total`; (..., hops - 1)."""
-    total: Array
-    """A decaying sum of the pooled scores, (..., 1)."""
-    variance: Array
+    relayed: list[Scalar]
+    """The latest scores after 1, 2, ... averagings, on their way to `total`."""
+    total: Scalar
+    """A decaying sum of the pooled scores."""
+    variance: Scalar
     """Of `total`, if the target is fixed."""
 
     @classmethod
     def start(cls, node: Node) -> Self:
-        vector, scalar = node.zeros(), node.zeros(1)
-        return cls(vector, vector, node.zeros(_HOPS - 1), scalar, scalar + TINY)
+        zeros, zero = node.zeros(), scalar(node.zeros(1))
+        return cls(zeros, zeros, [zero] * (_HOPS - 1), zero, zero + TINY)
 
     @property
-    def forgotten(self) -> Array:
-        """How many readings the filter should forget in this step, (..., 1)."""
-        excess: Array = np.maximum(self.total / np.sqrt(self.variance) - 1, 0)
-        return _FORGETTING * excess
+    def forgotten(self) -> Scalar:
+        """How many readings the filter should forget in this step."""
+        return _FORGETTING * maximum(self.total / np.sqrt(self.variance) - 1, 0)
 
-    def score(self, fit: LocalFit, observation: Regression) -> Array:
+    def score(self, fit: LocalFit, regressor: Array, measurement: Scalar) -> Scalar:
         """The residual times the movement's prediction of it, clipped so that no node rules."""
-        scale = fit.residuals.is_known / np.sqrt(fit.residuals.power)
-        residual = scale * observation.residual(fit.estimate)
-        predicted = scale * np.sqrt(fit.memory) * dot(observation.regressor, self.movement)
-        score: Array = residual.clip(-CLIP, CLIP) * predicted.clip(-2, 2)
-        return score
+        scale = 1 / np.sqrt(fit.residuals.power) * fit.residuals.is_known
+        residual = scale * (measurement - inner(regressor, fit.estimate))
+        predicted = scale * np.sqrt(fit.memory) * inner(regressor, self.movement)
+        return clip(residual, -CLIP, CLIP) * clip(predicted, -2, 2)
 
-    def add(self, averaged: Array, memory: Array) -> Self:
+    def add(self, averaged: Array, memory: Scalar) -> Self:
         """Take in the neighbourhood's mean of a score and `relayed`, (..., hops)."""
-        relayed, pooled = averaged[..., :-1], averaged[..., -1:]
-        kept = 1 - np.minimum(_TEST_RATE / memory, _FASTEST_TEST)
+        *relayed, pooled = scalars(averaged)
+        kept = 1 - minimum(_TEST_RATE / memory, _FASTEST_TEST)
         variance = kept**2 * self.variance + pooled**2 + TINY
         return type(self)(self.past, self.movement, relayed, kept * self.total + pooled, variance)
 
-    def follow(self, estimate: Array, seen: Array, memory: Array, steps: int) -> Self:
+    def follow(self, estimate: Array, seen: Array, memory: Scalar, steps: int) -> Self:
         """Measure the movement again, `steps` after the last time."""
         moved = estimate - self.past
-        past = self.past + np.minimum(steps * _MOVEMENT_RATE / memory, 1) * moved
-        return self._replace(past=past, movement=seen * moved)
+        past = self.past + minimum(steps * _MOVEMENT_RATE / memory, 1) * moved
+        return type(self)(past, seen * moved, self.relayed, self.total, self.variance)

@@ -14,7 +14,18 @@ from sensornet.algorithms.imat.local_fit import Evidence, LocalFit, Update
 from sensornet.algorithms.imat.residuals import TINY
 from sensornet.algorithms.message import Exact, Ratio
 from sensornet.algorithms.node import Node
-from sensornet.core.arrays import Array, dot
+from sensornet.core.arrays import Array
+from sensornet.core.scalars import (
+    Scalar,
+    as_array,
+    inner,
+    maximum,
+    minimum,
+    scalar,
+    scalars,
+    vector,
+    where,
+)
 from sensornet.problems import Regression, Report
 
 # A filter changes little in this many steps, and weighing its values is most of a round's work.
@@ -41,7 +52,7 @@ class Contribution(NamedTuple):
     """The fields of a `Poll`, side by side."""
     support: Array
     threshold: Array
-    suspicion: Array
+    suspicion: Scalar
     """The share of the recent steps in which its gain was off."""
 
 
@@ -54,7 +65,7 @@ class FusionState(NamedTuple):
     weight: Array
     estimate: Array
     poll: Array
-    heard: Array
+    heard: Scalar
 
 
 class Fusion(Algorithm):
@@ -82,48 +93,51 @@ class Fusion(Algorithm):
         """The filter after this reading."""
 
     @abstractmethod
-    def precision(self, fit: LocalFit) -> Array:
-        """1 over the variance of each entry of the filter's estimate, (..., L) or (..., 1)."""
+    def precision(self, fit: LocalFit) -> Array | Scalar:
+        """1 over the variance of each entry of the filter's estimate, (..., L) or a scalar."""
 
     def given_others(self, fit: LocalFit, own: Evidence, expected: Array) -> Evidence:
         """Each entry's estimate if the others are as `expected`, from a filter that can tell."""
         return own
 
     def start(self, node: Node) -> FusionState:
-        vector, scalar, poll = node.zeros(), node.zeros(1), node.zeros(len(Poll._fields))
-        own = Contribution(vector, vector + TINY**2, poll, node.zeros(dtype=bool), scalar, scalar)
+        zeros, zero, poll = node.zeros(), scalar(node.zeros(1)), node.zeros(len(Poll._fields))
+        own = Contribution(
+            zeros, zeros + TINY**2, poll, node.zeros(dtype=bool), node.zeros(1), zero
+        )
         parts = self.start_filter(node), Repeats.start(node), Drift.start(node), own
-        return FusionState(*parts, vector, vector, vector, poll, scalar)
+        return FusionState(*parts, zeros, zeros, zeros, poll, zero)
 
     def round(
         self, node: Node, state: FusionState, step: int, observation: Regression
     ) -> Round[FusionState]:
         fit, drift, own = state.fit, state.drift, state.own
-        energy = dot(observation.regressor, observation.regressor)
-        repeats, is_new = state.repeats.add(observation.measurement, energy)
-        score = is_new * drift.score(fit, observation)
+        regressor, measurement = observation.regressor, scalar(observation.measurement)
+        energy = inner(regressor, regressor)
+        repeats, is_new = state.repeats.add(measurement, energy)
+        score = where(is_new, drift.score(fit, regressor, measurement), 0.0)
         restarts = is_new & (fit.residuals.has_changed | state.repeats.is_stuck)
-        update = Update(energy, is_new, restarts, is_new * drift.forgotten)
+        update = Update(measurement, energy, is_new, restarts, where(is_new, drift.forgotten, 0.0))
         fit = self.update_filter(node, fit, step, observation, update)
-        poll = Poll(*(state.poll[..., k : k + 1] for k in range(len(Poll._fields))))
+        poll = Poll._make(scalars(state.poll))
         leak = _leak(node, fit.memory, poll, state.heard)
         if step % _PERIOD == 0:
             own, seen = self._weigh(node, state._replace(fit=fit, repeats=repeats), poll, leak)
             drift = drift.follow(state.estimate, seen, fit.memory, _PERIOD)
-        kept, poll_rate = 1 - leak, np.where(state.heard > 0, _POLL_RATE, _LONE_POLL_RATE)
+        kept, poll_rate = 1 - leak, where(state.heard > 0, _POLL_RATE, _LONE_POLL_RATE)
         inbox = yield {
             "weighted": Ratio(kept * state.weighted + own.weighted, over="weight"),
             "weight": Exact(kept * state.weight + own.weight),
             "poll": Exact(state.poll + poll_rate * (own.findings - state.poll)),
-            "drift": Exact(np.concatenate([score, drift.relayed], axis=-1)),
+            "drift": Exact(vector([score, *drift.relayed])),
         }
         drift = drift.add(inbox.mean("drift"), fit.memory)
         weighted, weight = inbox.mean("weighted"), inbox.mean("weight")
-        fused = weighted, weight, weighted / weight, inbox.mean("poll"), inbox.count
+        fused = weighted, weight, weighted / weight, inbox.mean("poll"), scalar(inbox.count)
         return FusionState(fit, repeats, drift, own, *fused)
 
     def _weigh(
-        self, node: Node, state: FusionState, poll: Poll, leak: Array
+        self, node: Node, state: FusionState, poll: Poll, leak: Scalar
     ) -> tuple[Contribution, Array]:
         """Also gives the chance that the node sees each component."""
         fit, estimate = state.fit, state.estimate
@@ -146,31 +160,30 @@ class Fusion(Algorithm):
             damping = np.maximum(np.maximum(share, _LEAST_DAMPING), damping)
             precision = precision * damping
             value = estimate + (value - estimate) / damping
-        variance = 1 / (np.maximum(poll.precision, _POLL_RATE * findings.precision) + TINY)
+        variance = 1 / (maximum(poll.precision, _POLL_RATE * findings.precision) + TINY)
         weight = relative_weights(chance, sure * own.value, estimate, variance)
         weight *= trust * precision
         suspicion = state.own.suspicion
         return Contribution(
             weight * value,
             weight + TINY**2,
-            np.concatenate(findings, axis=-1),
+            vector(findings),
             seen == 1,
-            4 * is_ready / np.sqrt(findings.precision + TINY),
-            suspicion + (is_off - suspicion) * (_PERIOD / _SUSPICION_STEPS),
+            as_array(4 / np.sqrt(findings.precision + TINY) * is_ready),
+            suspicion - (suspicion - is_off) * (_PERIOD / _SUSPICION_STEPS),
         ), seen
 
     def report(self, state: FusionState) -> Report:
         own = state.own
-        suspect = (own.suspicion > 0.5) | state.repeats.is_stuck
+        suspect = as_array((own.suspicion > 0.5) | state.repeats.is_stuck)
         return Report(
             state.estimate, state.fit.estimate, own.support, own.threshold, suspect=suspect
         )
 
 
-def _leak(node: Node, memory: Array, poll: Poll, heard: Array) -> Array:
-    """k, (..., 1): small enough for values to cross the network, and large enough not to lag."""
-    balanced = _SPREAD_LEAK / (np.maximum(node.hops, 1) * np.sqrt(memory))
+def _leak(node: Node, memory: Scalar, poll: Poll, heard: Scalar) -> Scalar:
+    """k: small enough for values to cross the network, and large enough not to lag."""
+    balanced = _SPREAD_LEAK / (np.sqrt(memory) * maximum(scalar(node.hops), 1))
     # A node that hears nobody keeps what it was told for a share of its filter's memory.
-    talking = (heard > 0) * np.maximum(balanced, _SPLIT_LEAK * poll.is_split)
-    leak: Array = np.minimum(np.maximum(_LAG_LEAK / memory, talking), _MOST_LEAK)
-    return leak
+    talking = where(heard > 0, maximum(balanced, where(poll.is_split, _SPLIT_LEAK, 0)), 0)
+    return minimum(maximum(_LAG_LEAK / memory, talking), _MOST_LEAK)

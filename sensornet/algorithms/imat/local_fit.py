@@ -5,18 +5,23 @@ from typing import Any, NamedTuple, Self
 from sensornet.algorithms.imat.residuals import TINY, Residuals
 from sensornet.algorithms.node import Node
 from sensornet.core.arrays import Array
+from sensornet.core.scalars import (
+    Scalar,
+    scalar,
+)
 
 
 class Update(NamedTuple):
-    """How a filter is to take one reading. Each field has shape (..., 1)."""
+    """How a filter is to take one reading."""
 
-    energy: Array
+    measurement: Scalar
+    energy: Scalar
     """u.u."""
-    is_new: Array
+    is_new: Scalar
     """False where the reading is missing, or is the last one again."""
-    restarts: Array
+    restarts: Scalar
     """Whether to drop all the earlier readings."""
-    forgotten: Array
+    forgotten: Scalar
     """How many of the earlier readings to forget."""
 
 
@@ -25,19 +30,19 @@ class LocalFit(NamedTuple):
 
     estimate: Array
     """x, which tends to D W; (..., L)."""
-    memory: Array
-    """How many readings it rests on, (..., 1)."""
+    memory: Scalar
+    """How many readings it rests on."""
     residuals: Residuals
     internal: Any
     """The rest of the filter's state."""
 
     @classmethod
     def start(cls, node: Node, internal: Any) -> Self:
-        return cls(node.zeros(), node.zeros(1) + TINY, Residuals.start(node), internal)
+        return cls(node.zeros(), scalar(node.zeros(1)) + TINY, Residuals.start(node), internal)
 
 
 class Evidence(NamedTuple):
-    """An estimate of D W, (..., L), and 1 over its entries' variances, (..., L) or (..., 1)."""
+    """An estimate of D W, (..., L), and 1 over its entries' variances, (..., L) or a scalar."""
 
     value: Array
-    precision: Array
+    precision: Array | Scalar

@@ -2,10 +2,14 @@
 
 from typing import NamedTuple, Self
 
-import numpy as np
-
 from sensornet.algorithms.node import Node
-from sensornet.core.arrays import Array
+from sensornet.core.scalars import (
+    Scalar,
+    maximum,
+    minimum,
+    scalar,
+    where,
+)
 
 # Keeps 0/0 away when the data are exactly zero, and leaves room to square a ratio.
 TINY = 1e-100
@@ -20,44 +24,43 @@ _USUAL_RATIO = (0.15, 5.5)
 
 
 class Residuals(NamedTuple):
-    """Each field has shape (..., 1)."""
-
-    power: Array
+    power: Scalar
     """The mean square of the residuals that were not impulses."""
-    samples: Array
+    samples: Scalar
     """How many residuals are in `power`."""
-    recent_ratio: Array
+    recent_ratio: Scalar
     """The latest clipped squares, over `power`."""
 
     @classmethod
     def start(cls, node: Node) -> Self:
-        zero = node.zeros(1)
+        zero = scalar(node.zeros(1))
         return cls(zero + TINY, zero, zero + 1)
 
     @property
-    def is_known(self) -> Array:
+    def is_known(self) -> Scalar:
         return self.samples >= _LEAST_COUNT
 
     @property
-    def has_changed(self) -> Array:
+    def has_changed(self) -> Scalar:
         """Whether the past readings no longer describe the present ones."""
         low, high = _USUAL_RATIO
         return (self.recent_ratio < low) | (self.recent_ratio > high)
 
-    def restarted(self, where: Array) -> Self:
-        return type(self)(self.power, self.samples * ~where, np.where(where, 1, self.recent_ratio))
+    def restarted(self, restarts: Scalar) -> Self:
+        samples = where(restarts, 0, self.samples)
+        return type(self)(self.power, samples, where(restarts, 1, self.recent_ratio))
 
     def add(
-        self, square: Array, measurement: Array, counts: Array, forgetting: Array
-    ) -> tuple[Self, Array]:
+        self, square: Scalar, measurement: Scalar, counts: Scalar, forgetting: Scalar
+    ) -> tuple[Self, Scalar]:
         """Take in a squared residual where it `counts`, and give its weight, at most 1."""
         square = square + (_ROUNDING * measurement**2 + TINY)
         is_known = self.is_known
-        clipped = np.where(is_known, np.minimum(square, CLIP**2 * self.power), square)
+        clipped = where(is_known, minimum(square, CLIP**2 * self.power), square)
         is_usual = counts & (clipped == square)
         samples = forgetting * self.samples + is_usual
-        share = is_usual / np.maximum(samples, 1)
+        share = 1 / maximum(samples, 1) * is_usual
         power = (1 - share) * self.power + share * clipped
-        surprise = (counts & is_known) * (clipped / self.power - self.recent_ratio)
+        surprise = (clipped / self.power - self.recent_ratio) * (counts & is_known)
         ratio = self.recent_ratio + surprise / _RECENT_STEPS
         return type(self)(power, samples, ratio), clipped / square

@@ -7,7 +7,17 @@ from sensornet.algorithms.imat.local_fit import Evidence, LocalFit, Update
 from sensornet.algorithms.imat.residuals import TINY
 from sensornet.algorithms.node import Node
 from sensornet.algorithms.rls import check_matrix_size, may_forget, next_inverse
-from sensornet.core.arrays import Array, diagonal, dot, times
+from sensornet.core.arrays import Array, diagonal, times
+from sensornet.core.scalars import (
+    Scalar,
+    as_array,
+    inner,
+    maximum,
+    mean,
+    minimum,
+    scalar,
+    where,
+)
 from sensornet.network import Network
 from sensornet.problems import Problem, Regression, View
 
@@ -26,14 +36,14 @@ _MOST_MISFIT = 8.0
 class RlsFilter(NamedTuple):
     inverse: Array
     """P, shape (..., L, L)."""
-    first_variance: Array
-    """The diagonal that P started with, or 0 before the first reading; (..., 1)."""
+    first_variance: Scalar
+    """The diagonal that P started with, or 0 before the first reading."""
     coupling: Array
     """The inverse of a recent P, each row divided by its diagonal entry; (..., L, L)."""
     inflation: Array
     """How many times larger an entry's variance is than if the others were known, (..., L)."""
-    readings_since: Array
-    """Since `coupling` was worked out, (..., 1)."""
+    readings_since: Scalar
+    """Since `coupling` was worked out."""
 
 
 class ImatRls(Fusion):
@@ -67,9 +77,8 @@ class ImatRls(Fusion):
         check_matrix_size(self.kind, problem, network, instead="'imat-auto'")
 
     def start_filter(self, node: Node) -> LocalFit:
-        scalar = node.zeros(1)
-        identity = scalar[..., None] + np.eye(node.length)
-        return LocalFit.start(node, RlsFilter(identity, scalar, identity, node.zeros() + 1, scalar))
+        zero, identity = scalar(node.zeros(1)), node.zeros(1)[..., None] + np.eye(node.length)
+        return LocalFit.start(node, RlsFilter(identity, zero, identity, node.zeros() + 1, zero))
 
     def update_filter(
         self, node: Node, fit: LocalFit, step: int, observation: Regression, update: Update
@@ -79,32 +88,33 @@ class ImatRls(Fusion):
         if restarts.any():
             fit = _restarted(fit, restarts, update.energy / node.length)
         estimate, memory, residuals, rls = fit
-        forgets = residuals.is_known & may_forget(rls.inverse, rls.first_variance)
+        forgets = residuals.is_known & scalar(may_forget(rls.inverse, rls.first_variance))
         # With a shorter memory, the readings would barely determine x.
         shortest = node.length / 2 + 8
-        forgetting = 1 - forgets * np.minimum(update.forgotten / memory, 1 / shortest)
+        forgetting = 1 - minimum(update.forgotten / memory, 1 / shortest) * forgets
         direction = times(rls.inverse, regressor)
-        leverage, error = abs(dot(regressor, direction)), observation.residual(estimate)
+        leverage = abs(inner(regressor, direction))
+        error = update.measurement - inner(regressor, estimate)
         residuals, weight = residuals.add(
             error**2 / (1 + leverage / forgetting),
-            observation.measurement,
+            update.measurement,
             is_new & (leverage < _MOST_LEVERAGE),
             forgetting,
         )
-        gain = is_new * weight / (forgetting + weight * leverage)
+        gain = weight * is_new / (forgetting + weight * leverage)
         memory = forgetting * memory + is_new
         rls = rls._replace(
-            inverse=next_inverse(rls.inverse, direction * np.sqrt(gain), forgetting),
+            inverse=next_inverse(rls.inverse, direction * np.sqrt(gain), as_array(forgetting)),
             readings_since=rls.readings_since + is_new,
         )
         if step % _INVERSION_PERIOD == 0:
             # The more correlated the regressors, the more an old P costs.
-            age = rls.readings_since * rls.inflation.mean(axis=-1, keepdims=True)
+            age = rls.readings_since * mean(rls.inflation)
             rls = _inverted(rls, residuals.is_known & (age > _NEW_SHARE * memory))
         return LocalFit(estimate + direction * (gain * error), memory, residuals, rls)
 
     def precision(self, fit: LocalFit) -> Array:
-        noise = fit.residuals.power * (1 + _DOUBT / np.maximum(fit.residuals.samples, 1))
+        noise = fit.residuals.power * (1 + _DOUBT / maximum(fit.residuals.samples, 1))
         precision: Array = 1 / (noise * abs(diagonal(fit.internal.inverse)))
         return precision
 
@@ -112,27 +122,30 @@ class ImatRls(Fusion):
         """With correlated regressors, this is many times more precise than x itself."""
         rls: RlsFilter = fit.internal
         gap, precision = times(rls.coupling, own.value - expected), own.precision * rls.inflation
-        fits = dot(gap * precision, gap) < _MOST_MISFIT * gap.shape[-1]
+        fits = inner(gap * precision, gap) < _MOST_MISFIT * gap.shape[-1]
         return Evidence(
-            np.where(fits, expected + gap, own.value), np.where(fits, precision, own.precision)
+            where(fits, expected + gap, own.value), where(fits, precision, own.precision)
         )
 
 
-def _restarted(fit: LocalFit, where: Array, regressor_power: Array) -> LocalFit:
+def _restarted(fit: LocalFit, restarts: Scalar, regressor_power: Scalar) -> LocalFit:
     """x stays, but as a start that counts for nothing."""
     rls: RlsFilter = fit.internal
-    variance = np.where(where, _FIRST_VARIANCE / (regressor_power + TINY), rls.first_variance)
-    inverse, chosen = rls.inverse.copy(), where[..., 0]
-    inverse[chosen] = variance[chosen][..., None] * np.eye(inverse.shape[-1])
+    variance = where(restarts, _FIRST_VARIANCE / (regressor_power + TINY), rls.first_variance)
+    inverse, chosen = rls.inverse.copy(), as_array(restarts)[..., 0]
+    inverse[chosen] = as_array(variance)[chosen][..., None] * np.eye(inverse.shape[-1])
     rls = rls._replace(inverse=inverse, first_variance=variance)
     return LocalFit(
-        fit.estimate, np.where(where, TINY, fit.memory), fit.residuals.restarted(where), rls
+        fit.estimate,
+        where(restarts, TINY, fit.memory),
+        fit.residuals.restarted(restarts),
+        rls,
     )
 
 
-def _inverted(rls: RlsFilter, where: Array) -> RlsFilter:
+def _inverted(rls: RlsFilter, is_due: Scalar) -> RlsFilter:
     """Any recent P gives unbiased estimates of nearly the same precision, so it is seldom done."""
-    chosen = where[..., 0]
+    chosen = as_array(is_due)[..., 0]
     if not chosen.any():
         return rls
     inverse = rls.inverse[chosen]
@@ -143,5 +156,5 @@ def _inverted(rls: RlsFilter, where: Array) -> RlsFilter:
     coupling[chosen] = information / diagonal(information)[..., None]
     inflation[chosen] = np.maximum(variances * diagonal(information), 1)
     return rls._replace(
-        coupling=coupling, inflation=inflation, readings_since=rls.readings_since * ~where
+        coupling=coupling, inflation=inflation, readings_since=rls.readings_since * ~is_due
     )

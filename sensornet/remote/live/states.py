@@ -45,6 +45,8 @@ def from_plain(like: Any, plain: Any, has_same_links: bool) -> Any:
     elif is_dataclass(like) and not isinstance(like, type):
         table = {field.name: getattr(like, field.name) for field in fields(like)}
         return replace(like, **from_plain(table, plain, has_same_links))
+    elif isinstance(like, np.floating) and isinstance(plain, float):
+        return type(like)(plain)
     elif not isinstance(plain, list | dict):
         return plain
     raise Misfit
