@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sensornet.core.arrays import Array
+from sensornet.core.arrays import Array, mean_of_nodes
 from sensornet.errors import InputError, suggest
 
 __all__ = ["DISAGREEMENT", "MSD", "Metric", "decibels", "network_errors"]
@@ -105,6 +105,6 @@ def network_errors(estimate: Array, truth: Array) -> dict[str, Array]:
     both, and neither comes from a difference that cancels.
     """
     nodes = estimate.shape[-2]
-    centre = np.full((1, nodes), 1 / nodes) @ estimate
+    centre = mean_of_nodes(estimate)
     spread = squared_norm((estimate - centre).reshape(*estimate.shape[:-2], -1)) / nodes
     return {MSD.name: spread + squared_norm(centre - truth)[..., 0], DISAGREEMENT.name: spread}

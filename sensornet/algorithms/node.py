@@ -140,11 +140,11 @@ class Node:
 
     def to_links(self, values: Array) -> Array:
         """Copy a node's value to each of its links: (..., W) -> (links, W)."""
-        return np.repeat(values.reshape(-1, values.shape[-1]), self.in_degree.ravel(), axis=0)
+        return values.reshape(-1, values.shape[-1]).repeat(self.in_degree.ravel(), axis=0)
 
     def sum_links(self, values: Array) -> Array:
         """Add up over a node's links: (links, W) -> (..., W)."""
-        total: Array = self._incidence @ values
+        total: Array = self._incidence.dot(values)
         return total.reshape(*self.shape, values.shape[-1])
 
     def max_links(self, values: Array, own: Array) -> Array:
@@ -163,6 +163,8 @@ class Node:
 
     @cached_property
     def _incidence(self) -> Any:
+        if not self.shape:
+            return np.ones(self.in_degree[0])
         from scipy.sparse import csr_array
 
         bounds = np.concatenate([[0], np.cumsum(self.in_degree)])

@@ -100,7 +100,8 @@ class Rls(Mixes):
 def next_inverse(inverse: Array, half: Array, forgetting: Array) -> Array:
     """(P - h h') / lambda, with P of shape (..., L, L), h of (..., L) and lambda of (..., 1)."""
     # One vector times itself keeps P exactly symmetric, without which RLS drifts apart.
-    updated: Array = inverse - half[..., :, None] * half[..., None, :]
+    updated: Array = np.einsum("...i,...j->...ij", half, half)
+    np.subtract(inverse, updated, out=updated)
     updated *= 1 / forgetting[..., None]
     return updated
 

@@ -20,8 +20,15 @@ def dot(left: Array, right: Array) -> Array:
 
 def times(matrix: Array, vector: Array) -> Array:
     """Each node's matrix times its vector: (..., L, L), (..., L) -> (..., L)."""
-    product: Array = (matrix @ vector[..., None])[..., 0]
+    product: Array = np.matvec(matrix, vector)
     return product
+
+
+def mean_of_nodes(vectors: Array) -> Array:
+    """(..., N, L) -> (..., 1, L). A product is several times faster than `mean` on this axis."""
+    nodes = vectors.shape[-2]
+    mean: Array = np.ones((1, nodes)) @ vectors / nodes
+    return mean
 
 
 def diagonal(matrix: Array) -> Array:

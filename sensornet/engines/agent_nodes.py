@@ -1,8 +1,11 @@
 """Nodes as asyncio tasks, in lock-step."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property, partial
+from itertools import pairwise, starmap
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -33,6 +36,11 @@ class _Sums(dict[tuple[Any, ...], Array]):
     def __missing__(self, key: tuple[Any, ...]) -> Array:
         self[key] = getattr(self.inbox, key[0])(*key[1:])
         return self[key]
+
+    @cached_property
+    def links(self) -> list[slice]:
+        """Each agent's rows of an array over links."""
+        return list(starmap(slice, pairwise(self.inbox.by_link.index.bounds.tolist())))
 
 
 class _AgentInbox:
@@ -75,8 +83,7 @@ class _AgentInbox:
 
     @property
     def _links(self) -> slice:
-        bounds = self._sums.inbox.by_link.index.bounds
-        return slice(bounds[self._place], bounds[self._place + 1])
+        return self._sums.links[self._place]
 
 
 class _Instructions(NamedTuple):
@@ -129,7 +136,8 @@ class AgentNodes:
             sensed = await self._sensed.at(step)
             observations = {index: sensed[index] for index in active}
         sums = {index: _Sums(inbox) for index, inbox in inboxes.items()}
-        self._working, self._silent, self._going_on = len(self._nodes), {}, []
+        self._working, self._going_on = len(self._nodes), []
+        self._silent = defaultdict(partial(np.zeros, self.shape, bool))
         self._done: asyncio.Future[None] = self._loop.create_future()
         waiting, self._next = self._next, self._loop.create_future()
         waiting.set_result(_Instructions(sums, step or 0, observations))
@@ -164,7 +172,7 @@ class AgentNodes:
                         runner.begin(step, observations[index][place])
                     messages[index][place] = runner.message
                     if runner.silent is not None:
-                        self._silent.setdefault(index, np.zeros(self.shape, bool))[place] = True
+                        self._silent[index][place] = True
                 self._going_on += going
             except Exception as error:
                 error.add_note(f"raised by the agent of node {self._nodes[place]}")

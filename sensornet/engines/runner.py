@@ -105,8 +105,8 @@ class Runner:
         self.silent = self._newcomers if message else self._everyone
         if SPEAKS in message:
             message = dict(message)
-            quiet = ~np.broadcast_to(message.pop(SPEAKS), (*self._node.shape, 1)).astype(bool)
-            if quiet.any() and self._algorithm.contact != "everyone":
+            quiet = np.logical_not(message.pop(SPEAKS), out=self._node.zeros(1, bool))
+            if np.count_nonzero(quiet) and self._algorithm.contact != "everyone":
                 self.silent = quiet if self.silent is None else quiet | self.silent
         self.message, self._shapes = as_rows(message, self._axes)
         return self.message

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from sensornet.core.arrays import Array, dot
+from sensornet.core.arrays import Array, dot, times
 from sensornet.core.model import Count, Positive
 from sensornet.errors import SettingError
 from sensornet.geometry import sphere
@@ -178,13 +178,13 @@ class Newton(Geometry):
     def offer(self, point: Array, slope: Slope, rate: Rate, region: Region) -> Array:
         """H x+ and H, which exist even where a node's own H is singular."""
         assert slope.hessian is not None
-        target = np.vecdot(slope.hessian, point[..., None, :]) - rate * slope.gradient
+        target = times(slope.hessian, point) - rate * slope.gradient
         return np.concatenate([target, slope.hessian.reshape(*point.shape[:-1], -1)], axis=-1)
 
     def accept(self, mean: Array, point: Array, region: Region) -> Array:
         length = point.shape[-1]
         hessian = mean[..., length:].reshape(*point.shape, length)
-        missing = mean[..., :length] - np.vecdot(hessian, point[..., None, :])
+        missing = mean[..., :length] - times(hessian, point)
         return np.asarray(point + solve(hessian, missing))
 
     def rate_constant(self, approach: Approach, rate: float, region: Region) -> Array | None:

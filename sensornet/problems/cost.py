@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from sensornet.core.arrays import Array, dot
+from sensornet.core.arrays import Array, dot, times
 from sensornet.geometry.solvers import central_differences, derivative
 from sensornet.problems.base import Observation, OnlineRound
 from sensornet.problems.regression import Regression
@@ -107,9 +107,7 @@ class QuadraticCost(Cost):
         )
 
     def gradient(self, point: Array) -> Array:
-        return np.asarray(
-            np.vecdot(self.curvature, (point - self.center)[..., None, :]) + self.tilt
-        )
+        return np.asarray(times(self.curvature, point - self.center) + self.tilt)
 
     def hessian(self, point: Array) -> Array:
         return self.curvature

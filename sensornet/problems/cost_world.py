@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import model_validator
 
 from sensornet import metrics
-from sensornet.core.arrays import Array
+from sensornet.core.arrays import Array, mean_of_nodes
 from sensornet.core.model import NonNegative, Positive
 from sensornet.errors import SettingError
 from sensornet.geometry import Region, Sphere, sphere
@@ -142,7 +142,7 @@ class CostWorld(World):
 
     def centre(self, estimates: Array) -> Array:
         """The nodes' mean, moved back to a constraint that means can leave."""
-        centre: Array = estimates.mean(axis=-2, keepdims=True)
+        centre = mean_of_nodes(estimates)
         if self.region.is_discrete or isinstance(self.region.constraint, Sphere):
             return self.region.project(centre)
         return centre

@@ -10,6 +10,7 @@ from sensornet.algorithms.message import Exact, Part, PerLink
 from sensornet.algorithms.mixing.base import Mixing, Weighting
 from sensornet.algorithms.node import Node
 from sensornet.core.arrays import Array
+from sensornet.core.scalars import maximum, minimum, scalar
 
 # A step counts as 1 / weight, so a node that hears nothing for a while must not give all away.
 _LEAST_WEIGHT = 0.25
@@ -80,11 +81,11 @@ def push_sum(
 ) -> Round[tuple[Array, RunningSums]]:
     """One round on `values`. If a new epoch begins, the node's value in it is `anew`."""
     weight, sent, seen_before, silence, epoch, patience = memory
-    last, links = seen_before.values, node.out_degree
-    spare = np.maximum(weight - _LEAST_WEIGHT, 0) / np.maximum(links, 1)
+    last, links, weight = seen_before.values, scalar(node.out_degree), scalar(weight)
+    spare = maximum(weight - _LEAST_WEIGHT, 0) / maximum(links, 1)
     unit = _with_weight(values)
-    share = np.minimum(weight / (1 + links), spare) * unit
-    if is_waiting := patience.any():
+    share = minimum(weight / (1 + links), spare) * unit
+    if is_waiting := np.count_nonzero(patience):
         share = share * (patience == 0)
     # Taking the share back out of the sum means that its rounding loses no mass.
     message: dict[str, Array | Part]
@@ -99,7 +100,7 @@ def push_sum(
     inbox = yield message | {"epoch": epoch}
     heard = np.concatenate([inbox.each("sums"), inbox.each("weight")], axis=-1)
     epochs = inbox.each("epoch")
-    if epochs.any() or epoch.any():
+    if np.count_nonzero(epochs) or np.count_nonzero(epoch):
         epoch = node.max_links(epochs, epoch)
         is_over = epoch > memory.epoch
         kept = np.where(is_over, _with_weight(anew), kept)
@@ -114,10 +115,12 @@ def push_sum(
         kept = np.where(is_told, received / np.where(is_told, received[..., -1:], 1), kept)
         patience = np.where(is_told, 0, np.maximum(patience - 1, 0))
     mass, sent = kept + received, PerLink(sums) if node.has_two_way_links else sums
-    silence = PerLink(np.where(inbox.heard, 0, silence.values + 1))
+    silence = PerLink((silence.values + 1) * ~inbox.heard)
     memory = RunningSums(mass[..., -1:], sent, PerLink(seen), silence, epoch, patience)
-    return mass[..., :-1] / mass[..., -1:], memory
+    return mass[..., :-1] / scalar(memory.weight), memory
 
 
 def _with_weight(values: Array) -> Array:
-    return np.concatenate([values, np.ones((*values.shape[:-1], 1))], axis=-1)
+    unit = np.empty((*values.shape[:-1], values.shape[-1] + 1))
+    unit[..., :-1], unit[..., -1] = values, 1
+    return unit
