@@ -5,6 +5,7 @@ Set OMP_NUM_THREADS=1, so that the script has one core too.
 """
 
 import argparse
+import compileall
 import contextlib
 import json
 import os
@@ -144,6 +145,8 @@ def on_terminal(command, until=None):
 
 def start_up(_):
     heading("Start-up and dashboard", "Seconds", "Compared")
+    # pip compiles what it installs, but a checkout may have no bytecode yet.
+    compileall.compile_dir(sensornet.__path__[0], quiet=1)
     numpy = best(lambda: quietly(sys.executable, "-c", "import numpy"), 7)
     row("`import numpy`", f"{numpy:.3f}", "")
     quickstart = [*SENSORNET, "run", "quickstart", "--out", SCRATCH / "first"]

@@ -70,6 +70,8 @@ REGRET = Metric("regret", "Regret", final=True)
 REGRET_BOUND = Metric("regret_bound", "Bound", beside=REGRET.name, final=True)
 DYNAMIC_REGRET = Metric("dynamic_regret", "Dynamic regret", final=True)
 DYNAMIC_BOUND = Metric("dynamic_regret_bound", "Bound", beside=DYNAMIC_REGRET.name, final=True)
+# It is counted and not scored, but each trial has its own, as for a metric.
+BYTES_SENT = Metric("bytes_sent", "Bytes sent", final=True)
 
 # Names of the metrics that lie between 0 and 1, and of those where more is better.
 SHARES = (PRECISION.name, RECALL.name, SUCCESS_RATE.name)

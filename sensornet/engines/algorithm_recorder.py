@@ -13,7 +13,7 @@ from sensornet.engines.ends import endings, scores_at_start
 from sensornet.engines.reports import stack, stack_reports
 from sensornet.engines.sums import CurveSums, NodeSums
 from sensornet.engines.survivors import living, score_alive
-from sensornet.metrics import DISAGREEMENT, MSD, PREDICTION_ERROR, squared_norm
+from sensornet.metrics import BYTES_SENT, DISAGREEMENT, MSD, PREDICTION_ERROR, squared_norm
 from sensornet.results.divergence import is_sampler
 from sensornet.results.trial_stats import (
     AlgorithmStats,
@@ -62,6 +62,8 @@ class AlgorithmRecorder:
         self._chain = ChainRecorder(drawn, len(steps)) if keeps_chain else None
         self._predictions = _sound(predicted_curves(drawn, algorithm, steps))
         self.overflowed = False
+        self.bytes_by_trial: Array | None = None
+        """Set at the last step."""
 
     def record(self, report: Report, counts: MessageCounts, alive: Array | None) -> None:
         """Take the next point's report, with leading axes (trial, node)."""
@@ -201,6 +203,8 @@ class AlgorithmRecorder:
     def _each_trial(self, latest: Report) -> EachTrial:
         trials = self._drawn.trials
         figures = {k: v for k, v in self._curves.figures().items() if k not in self._components}
+        if self.bytes_by_trial is not None:
+            figures[BYTES_SENT.name] = self.bytes_by_trial
         estimates = samples = None
         if not self._is_lead_only:
             kept = latest.estimate[: first_trials(trials, latest.estimate[0].size)]

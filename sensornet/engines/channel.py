@@ -54,6 +54,10 @@ class Channel:
         )
         self.counts = MessageCounts()
 
+    def bytes_by_trial(self) -> Array:
+        """How many each trial has sent so far."""
+        return np.array([self.counts.bytes_sent])
+
     def _are_up(self, links: Array | slice, up: Array) -> Array:
         both: Array = up[self._index.senders[links]] & up[self._index.receivers[links]]
         return both

@@ -40,6 +40,7 @@ class LockStepChannel(Channel):
         self._histories: dict[object, MessageHistory] = defaultdict(
             partial(MessageHistory, senders, longest)
         )
+        self._bytes_on_all, self._bytes_by_link = 0, np.zeros(links, int)
 
     def deliver(
         self,
@@ -119,12 +120,21 @@ class LockStepChannel(Channel):
             heard = heard & self._are_up(_ALL, up)
             missed = delivered - int(np.count_nonzero(heard))
         size = message_bytes(self._links, message)
-        if isinstance(size, int):
+        if not isinstance(size, int):
+            sizes = size.ravel()[self._index.senders] * fate.sent
+            self._bytes_by_link += sizes
+            total = int(sizes.sum())
+        elif sent == len(fate.sent):
+            self._bytes_on_all += size
             total = sent * size
-        else:
-            total = int(size.ravel()[self._index.senders[fate.sent]].sum())
+        elif total := sent * size:
+            self._bytes_by_link += size * fate.sent
         self.counts = self.counts.plus(due, sent, delivered, missed, total)
         return heard
+
+    def bytes_by_trial(self) -> Array:
+        index, by_link = self._index, self._bytes_on_all + self._bytes_by_link
+        return np.bincount(index.receivers // index.rows, by_link, index.trials).astype(int)
 
     def _combine(self, fate: Fate, heard: Array) -> Combination:
         if self.has_varying_weights:
@@ -143,6 +153,7 @@ class IdealChannel:
         trials, nodes = len(drawn.trials), drawn.network.size
         self._combination, self._shape = IdealCombination(trials, nodes, nodes), shape
         self._pairs, self._links = trials * nodes * (nodes - 1), Links()
+        self._nodes, self._bytes = nodes, np.zeros(trials, int)
         self.counts = MessageCounts()
 
     def deliver(
@@ -156,9 +167,14 @@ class IdealChannel:
         sent = self._pairs if message else 0
         missed = 0 if up is None or not sent else sent - int(up.sum() * (up.sum() - 1))
         size = message_bytes(self._links, message)
-        total = sent * (size if isinstance(size, int) else size.mean())
-        self.counts = self.counts.plus(self._pairs, sent, sent, missed, round(total))
+        by_trial = size * self._nodes if isinstance(size, int) else size.sum(axis=-1)
+        self._bytes += by_trial * (self._nodes - 1)
+        new = int(self._bytes.sum()) - self.counts.bytes_sent
+        self.counts = self.counts.plus(self._pairs, sent, sent, missed, new)
         return GroupInbox(self._combination, message, {}, self._shape)
+
+    def bytes_by_trial(self) -> Array:
+        return self._bytes.copy()
 
 
 def open_channels(

@@ -21,7 +21,7 @@ class Recorder:
     def __init__(self, drawn: DrawnScenario) -> None:
         self._drawn = drawn
         steps = recorded_steps(drawn.scenario.steps)
-        self._due = set(steps.tolist())
+        self._due, self._last_step = set(steps.tolist()), drawn.scenario.steps
         self._algorithms = [AlgorithmRecorder(drawn, a, steps) for a in drawn.scenario.algorithms]
         self._alive: Array | None = None
         self.step = 0
@@ -63,6 +63,8 @@ class Recorder:
         for index in self.active:
             algorithm = self._algorithms[index]
             algorithm.record(reports[index], channels[index].counts, alive)
+            if step == self._last_step:
+                algorithm.bytes_by_trial = channels[index].bytes_by_trial()
             if algorithm.overflowed:
                 self.active = [other for other in self.active if other != index]
 

@@ -17,8 +17,13 @@ def bytes_per_trial(scenario: Scenario) -> int:
     algorithms = len(scenario.algorithms)
     epochs = scenario.problem.epochs
     values = nodes * (max(length, 1024) + length * (4 + 3 * epochs + 2 * algorithms)) + 12 * links
-    if scenario.links.alters_messages:
-        values += links * length * (3 + algorithms * scenario.links.delays[-1])
+    model, is_in_step = scenario.links, scenario.clock.mode == "lock-step"
+    waiting = algorithms * model.delays[-1]
+    if is_in_step and any(map(model.alters_only_by, ("bits", "delay"))):
+        # All its neighbours get the same values, so a message is kept once.
+        values += waiting * (nodes * length + links)
+    elif model.alters_messages:
+        values += links * length * (3 + waiting)
     return int(8 * values)
 
 

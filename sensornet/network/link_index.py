@@ -59,10 +59,7 @@ class LinkIndex:
 
     def pointing_at(self, senders: Array, columns: int) -> LinkIndex:
         """The same links into one trial's receivers, from other rows of another table."""
-        index = LinkIndex(1, self.rows, columns, senders, self.receivers)
-        # A link that was not heard may point at any row, so it cannot have a dense cell of its own.
-        vars(index).update(is_dense=False, bounds=self.bounds, own=self.own, _order=self._order)
-        return index
+        return _Redirected(1, self.rows, columns, senders, self.receivers, self)
 
     @property
     def size(self) -> int:
@@ -136,3 +133,27 @@ class LinkIndex:
         indices = np.concatenate([self.senders, self.own])[order]
         pointers = self.bounds + np.arange(self.size + 1)
         return order, indices.astype(np.int32), pointers.astype(np.int32)
+
+
+@dataclass(frozen=True)
+class _Redirected(LinkIndex):
+    """Made in each step, so it borrows all that depends on the receivers alone."""
+
+    original: LinkIndex
+
+    @cached_property
+    def is_dense(self) -> bool:
+        # A link that was not heard may point at any row, so it cannot have a cell of its own.
+        return False
+
+    @cached_property
+    def bounds(self) -> Array:
+        return self.original.bounds
+
+    @cached_property
+    def own(self) -> Array:
+        return self.original.own
+
+    @cached_property
+    def _order(self) -> Array:
+        return self.original._order

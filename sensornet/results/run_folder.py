@@ -25,7 +25,7 @@ from sensornet.core.arrays import Array
 from sensornet.core.model import shown
 from sensornet.core.wall_time import iso_time
 from sensornet.errors import InputError
-from sensornet.metrics import Metric, decibels
+from sensornet.metrics import BYTES_SENT, Metric, decibels
 from sensornet.network.graph import Graph
 from sensornet.results.outcome import Curves, Outcome
 from sensornet.results.status import FORMAT, Summary
@@ -122,7 +122,9 @@ def _by_step(curves: Curves, metrics: Sequence[Metric]) -> dict[str, Array]:
 
 def _by_trial(curves: Curves, metrics: Sequence[Metric]) -> dict[str, Array]:
     trials = curves.trials
-    return {"trial": trials["trial"], **_columns(metrics, trials, {})} if trials else {}
+    return (
+        {"trial": trials["trial"], **_columns([*metrics, BYTES_SENT], trials, {})} if trials else {}
+    )
 
 
 # The files that both runs and sweeps have, with what gives their columns.

@@ -52,6 +52,7 @@ class AlgorithmSummary(Public):
     """Lost for real, because a node was down."""
     bytes_sent: int = 0
     """The messages' arrays, without any transport's overhead."""
+    bytes_sent_interval: list[int] | None = None
     estimate: list[float] | None = None
     """The last estimate in the target's own domain, averaged over nodes and trials."""
     estimate_trial: int | None = None

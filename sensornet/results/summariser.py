@@ -15,7 +15,7 @@ from sensornet.algorithms.search.base import Search
 from sensornet.analysis.check import NO_OPTIMUM
 from sensornet.analysis.step_limits import divergence_cause
 from sensornet.errors import listed
-from sensornet.metrics import EVALUATIONS, MSD, Metric
+from sensornet.metrics import BYTES_SENT, EVALUATIONS, MSD, Metric
 from sensornet.network.graph import Graph
 from sensornet.problems.cost import Cost
 from sensornet.problems.cost_world import CostProblem
@@ -179,6 +179,8 @@ def _levels(curves: Curves, metrics: tuple[Metric, ...]) -> dict[str, Any]:
         figures[metric.key] = float(metric.shown(level))
         if len(values := curves.trials.get(metric.name, np.empty(0))) > 1:
             figures[metric.interval_key] = interval_of(metric, values)
+    if len(sent := curves.trials.get(BYTES_SENT.name, np.empty(0))) > 1:
+        figures[BYTES_SENT.interval_key] = [max(round(e), 0) for e in interval_of(BYTES_SENT, sent)]
     lead = metrics[0]
     if lead.power and lead in levels:
         mean, level = curves.mean[lead.name], 2 * levels[lead]

@@ -28,6 +28,15 @@ def test_nothing_is_n_by_n_in_a_sparse_network(topology):
     assert memory.bytes_per_trial(scenario) < peak_bytes(scenario) < 250e6
 
 
+@pytest.mark.parametrize("links", [{"delay": 30}, {"bits": 8}, {"delay": 30, "noise_std": 0.1}])
+def test_the_memory_estimate_is_low_on_rough_links_too(links):
+    network, problem = {"topology": "complete", "nodes": 40}, {"length": 256}
+    scenario = small(
+        lms("atc", step_size=0.001), steps=35, network=network, problem=problem, links=links
+    )
+    assert memory.bytes_per_trial(scenario) < peak_bytes(scenario)
+
+
 def test_memory_does_not_grow_with_the_trials_beyond_the_answers_that_are_kept(monkeypatch):
     monkeypatch.setattr("sensornet.results.trial_stats.MAX_ANSWER_VALUES", 100_000)
     few, many = (peak_bytes(small(steps=2, trials=n, problem={"length": 512})) for n in (42, 420))

@@ -56,6 +56,31 @@ def test_trials_and_estimates_are_those_of_a_plain_loop(tmp_path):
     assert len(repr(loaded)) < 120
 
 
+def test_each_trials_bytes_follow_from_its_own_graph(tmp_path):
+    network = {"topology": "erdos-renyi", "nodes": 6, "link_probability": 0.6}
+    scenario = small("atc", "centralized", network=network, steps=10, trials=5)
+    links = [len(graph.senders) for graph in DrawnScenario(scenario, range(5)).graphs]
+    expected, result = 10 * 8 * 8 * np.array(links), batch(scenario)
+    text = (result.save(tmp_path, figures=()) / "trials.csv").read_text()
+    written = [int(row["bytes_sent"]) for row in csv.DictReader(text.splitlines())]
+    assert written[:5] == expected.tolist() and len(set(links)) > 1
+    atc, centralized = result.summary()["algorithms"].values()
+    ends = stats.ttest_1samp(expected, 0).confidence_interval()
+    assert atc["bytes_sent_interval"] == [round(end) for end in ends]
+    assert written[5:] == [centralized["bytes_sent"]] * 5
+
+
+def test_a_batch_counts_each_trials_bytes_as_its_agents_do():
+    mixings = {"kind": "event-triggered", "threshold": 0.1}, {"kind": "top-k", "k": 2}, "pairwise"
+    algorithms = [lms("atc", gossip=g, label=str(n)) for n, g in enumerate(mixings)]
+    scenario = small(*algorithms, links={"drop": 0.2, "decay": 0.5}, steps=40, trials=3)
+    together, apart = batch(scenario), sensornet.run(scenario, engine="agents", jobs=1)
+    for label, entry in together.summary()["algorithms"].items():
+        sent = together[label].trials["bytes_sent"]
+        assert sent.tolist() == apart[label].trials["bytes_sent"].tolist() and np.ptp(sent)
+        assert round(sent.mean()) == entry["bytes_sent"]
+
+
 def test_only_the_first_trials_answers_are_kept(monkeypatch):
     whole = batch(small(trials=5, steps=5))["atc"].estimates
     monkeypatch.setattr(trial_stats, "MAX_ANSWER_VALUES", 100)
