@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
+lazy from scipy.sparse import csr_array
 
 from sensornet.core.arrays import Array
 from sensornet.geometry import Region
@@ -165,8 +166,6 @@ class Node:
     def _incidence(self) -> Any:
         if not self.shape:
             return np.ones(self.in_degree[0])
-        from scipy.sparse import csr_array
-
         bounds = np.concatenate([[0], np.cumsum(self.in_degree)])
         links = bounds[-1]
         return csr_array((np.ones(links), np.arange(links), bounds), (len(bounds) - 1, links))

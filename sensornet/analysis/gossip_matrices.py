@@ -1,6 +1,7 @@
 """The random mixing matrix W of one step, and the conditions on it. J is the matrix of 1/N."""
 
 import numpy as np
+lazy from scipy.sparse import csr_array, diags_array, eye_array
 
 from sensornet.core.arrays import Array
 from sensornet.network import Links
@@ -66,8 +67,6 @@ def contraction(graph: Graph, gossip: str, rule: Weights, links: Links) -> float
 
 def _halving_moment(graph: Graph, gossip: str, delivery: Array) -> Array:
     """W = I + sum_l b_l e_r d_l' / 2 over one event's links, where d_l = e_sender - e_receiver."""
-    from scipy.sparse import csr_array, diags_array, eye_array
-
     nodes, count = graph.nodes, len(graph.senders)
     if gossip == "broadcast":
         events, chance, delivery = graph.senders, 1 / nodes, delivery * graph.presence

@@ -5,7 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
 from sensornet.core.model import shown
 from sensornet.errors import InputError, counted, suggest
@@ -14,12 +17,9 @@ from sensornet.results import Measured, run_folder
 from sensornet.results.outcome import Outcome
 from sensornet.ui import style, tables
 from sensornet.ui.tables import TableColumn, TableFormat
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
-    from sensornet.ui.figures.paper import Size
+lazy from sensornet.ui.figures.overlay import draw_overlay
+lazy from sensornet.ui.figures.panels import lay_out, save_figure
+lazy from sensornet.ui.figures.paper import Size
 
 type SavedOrNot = Outcome | str | PathLike[str]
 
@@ -82,9 +82,6 @@ class Comparison:
         self, *, metric: str | None = None, ax: Axes | None = None, size: Size = "page"
     ) -> Figure:
         """The runs' curves over each other: a panel for each metric, or one of them in `ax`."""
-        from sensornet.ui.figures.overlay import draw_overlay
-        from sensornet.ui.figures.panels import lay_out
-
         metrics = self._choose([metric]) if metric else self._metrics
         panels = [partial(draw_overlay, runs=self._runs, metric=metric) for metric in metrics]
         return lay_out(panels[:1] if ax else panels, ax, size, shares_y=False)
@@ -98,8 +95,6 @@ class Comparison:
         """Write a new folder inside `out`, with the tables and the figure, and return it."""
         folder = run_folder.new_folder(Path(out), "comparison", self.write_tables)
         if figures:
-            from sensornet.ui.figures.panels import save_figure
-
             save_figure(self.plot(size=size), folder, "curves", figures)
         return folder
 

@@ -3,18 +3,17 @@
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
+
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
 from sensornet.api.comparison import Comparison
 from sensornet.results import matlab, run_folder
 from sensornet.results.outcome import Outcome
 from sensornet.ui.tables import TableFormat
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
-    from sensornet.ui.figures.paper import Size
+lazy from sensornet.ui.figures.catalogue import draw, save_figures
+lazy from sensornet.ui.figures.paper import Size
 
 
 class Result(Outcome):
@@ -36,8 +35,6 @@ class Result(Outcome):
 
         Given `ax`, it draws one metric there. `size="column"` fits one column of a journal.
         """
-        from sensornet.ui.figures.catalogue import draw
-
         return draw(self, name, metric, ax, size)
 
     def table(self, format: TableFormat = "markdown", metrics: Sequence[str] = ()) -> str:
@@ -52,8 +49,6 @@ class Result(Outcome):
         """Write a new run folder inside `out`, with figures in these formats, and return it."""
         folder = run_folder.save(self, Path(out))
         if figures:
-            from sensornet.ui.figures.catalogue import save_figures
-
             save_figures(self, folder, figures)
         return folder
 

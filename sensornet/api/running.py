@@ -11,6 +11,7 @@ from sensornet.execution.run import Run
 from sensornet.execution.simulation import Engine, Simulation
 from sensornet.scenario.loading import Source, load
 from sensornet.scenario.model import Scenario
+lazy from sensornet.remote.coordinator.server import Server
 
 Transport = Literal["sim", "websocket", "http"]
 
@@ -105,8 +106,6 @@ def prepare(
         )
     if scheduler:
         raise InputError("scheduler: runs trials in a cluster's memory; leave out the transport")
-    from sensornet.remote.coordinator.server import Server
-
     return Server.on_loopback(scenario, transport, engine, pace)
 
 

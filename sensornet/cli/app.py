@@ -1,13 +1,12 @@
 """The table of commands. Each imports what it needs when it runs, so help is quick."""
 
 from importlib import import_module
+lazy from importlib.metadata import version
 
 from cyclopts import App, Parameter
 
 
 def _version() -> str:
-    from importlib.metadata import version
-
     return version("sensornet-sim")
 
 

@@ -2,6 +2,8 @@
 
 from sensornet.cli import options
 from sensornet.errors import counted
+lazy from sensornet.analysis.check import outline
+lazy from sensornet.execution.engine_check import examine
 
 
 def check(
@@ -12,9 +14,6 @@ def check(
     plugins: options.Plugins = None,
 ) -> None:
     """Validate a scenario, and say what would run and what looks wrong."""
-    from sensornet.analysis.check import outline
-    from sensornet.execution.engine_check import examine
-
     loaded = options.load_scenario(scenario, settings, plugins)
     with options.naming(scenario):
         warnings = examine(loaded)

@@ -9,6 +9,8 @@ from cyclopts import Parameter
 from sensornet.cli import options
 from sensornet.cli.output import complain, print_table, printable
 from sensornet.errors import InputError, counted
+lazy from sensornet.api.comparison import compare as compare_runs
+lazy from sensornet.results.run_folder import check_writable
 
 
 def compare(
@@ -34,9 +36,6 @@ def compare(
     names
         What to call a run. Give it once for each folder, in their order.
     """
-    from sensornet.api.comparison import compare as compare_runs
-    from sensornet.results.run_folder import check_writable
-
     if names and not len(set(names)) == len(names) == len(run_dirs):
         raise InputError(f"--name: give {counted(len(run_dirs), 'name')}, a different one a folder")
     runs = dict(zip(names, run_dirs, strict=True)) if names else run_dirs

@@ -3,6 +3,8 @@
 from pathlib import Path
 
 from sensornet.cli.output import printable
+lazy from sensornet.errors import InputError
+lazy from sensornet.results import matlab, run_folder
 
 
 def export(run_dir: Path, /, *, out: Path | None = None) -> None:
@@ -15,9 +17,6 @@ def export(run_dir: Path, /, *, out: Path | None = None) -> None:
     out
         The file to write, which must be new. By default, results.mat in that folder.
     """
-    from sensornet.errors import InputError
-    from sensornet.results import matlab, run_folder
-
     if out is not None and out.exists():
         raise InputError(f"{out}: exists already; name a new file, such as results.mat")
     if (run_dir / "sweep.json").is_file():

@@ -25,6 +25,7 @@ from sensornet.results.outcome import Outcome
 from sensornet.scenario.model import Scenario
 from sensornet.ui.terminal.display import Display
 from sensornet.ui.terminal.table import closing_report
+lazy from sensornet.ui.figures.catalogue import save_figures
 
 
 def pace_for(scenario: Scenario, pace: float | None, screen: Console) -> float | None:
@@ -74,8 +75,6 @@ def conclude(
         run.checkpoint.remove()
     # After Ctrl-C a prompt exit matters more; `sensornet plot` can draw them later.
     if figures != "none" and is_whole:
-        from sensornet.ui.figures.catalogue import save_figures
-
         save_figures(outcome, folder, [figures])
     if isinstance(run.error, InputError):
         return BAD_INPUT

@@ -1,21 +1,20 @@
 """`sensornet list`."""
 
+lazy import tomllib
+
+lazy from rich.padding import Padding
+lazy from rich.table import Table
+
 from sensornet.cli import options
 from sensornet.cli.output import console
+lazy from sensornet.algorithms import ALGORITHMS
+lazy from sensornet.problems import PROBLEMS
+lazy from sensornet.scenario.loading import shipped
+lazy from sensornet.scenario.plugins import load_plugins
 
 
 def listing(*, plugins: options.Plugins = None) -> None:
     """Show the shipped scenarios, the algorithms and the problems."""
-    import tomllib
-
-    from rich.padding import Padding
-    from rich.table import Table
-
-    from sensornet.algorithms import ALGORITHMS
-    from sensornet.problems import PROBLEMS
-    from sensornet.scenario.loading import shipped
-    from sensornet.scenario.plugins import load_plugins
-
     load_plugins(plugins)
 
     def headline(model: type) -> str:

@@ -2,11 +2,14 @@
 
 from pathlib import Path
 from typing import Annotated
+lazy import re
+lazy import shlex
 
 from cyclopts import Parameter
 
 from sensornet.cli.output import printable
 from sensornet.errors import InputError, suggest
+lazy from sensornet.scenario.loading import shipped
 
 
 def new(name: str, /, *, source: Annotated[str | None, Parameter(name="--from")] = None) -> None:
@@ -19,11 +22,6 @@ def new(name: str, /, *, source: Annotated[str | None, Parameter(name="--from")]
     source
         A shipped scenario to copy, in place of the template.
     """
-    import re
-    import shlex
-
-    from sensornet.scenario.loading import shipped
-
     if source is not None and source not in shipped():
         raise InputError(f"--from: no shipped scenario {source!r}; {suggest(source, shipped())}")
     if not name.strip() or name != printable(name):

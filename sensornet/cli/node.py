@@ -9,6 +9,12 @@ from sensornet.cli import network_options, options
 from sensornet.cli.output import FAILED, complain, log_to_standard_error
 from sensornet.cli.signals import until_signal
 from sensornet.errors import InputError, RunError
+lazy from sensornet.cli.node_work import NodeCommand
+lazy from sensornet.readers.lines import split
+lazy from sensornet.remote.client import Address, Unreachable, needed_token
+lazy from sensornet.remote.listening import Listening
+lazy from sensornet.remote.protocol import FrameError
+lazy from sensornet.scenario.plugins import load_plugins
 
 Stream = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 
@@ -64,13 +70,6 @@ def node(
     json
         At the end, print each node's last estimate as JSON.
     """
-    from sensornet.cli.node_work import NodeCommand
-    from sensornet.readers.lines import split
-    from sensornet.remote.client import Address, Unreachable, needed_token
-    from sensornet.remote.listening import Listening
-    from sensornet.remote.protocol import FrameError
-    from sensornet.scenario.plugins import load_plugins
-
     network_options.check_seconds("--wait", wait or 0)
     network_options.check_seconds("--retry", retry)
     address = Address.parse(url, needed_token(), ca)

@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
 from sensornet.errors import InputError, SettingError
-
-if TYPE_CHECKING:
-    from sensornet.scenario.model import Scenario
+lazy from sensornet.scenario.loading import load
+lazy from sensornet.scenario.model import Scenario
+lazy from sensornet.scenario.overrides import parse_override
+lazy from sensornet.scenario.plugins import load_plugins
 
 Source = Annotated[str, Parameter(help="A scenario file, or the name of a shipped scenario.")]
 Settings = Annotated[
@@ -59,10 +60,6 @@ def load_scenario(
     source: str, settings: list[str] | None, plugins: list[Path] | None = None
 ) -> Scenario:
     """The scenario with `--set` applied."""
-    from sensornet.scenario.loading import load
-    from sensornet.scenario.overrides import parse_override
-    from sensornet.scenario.plugins import load_plugins
-
     load_plugins(plugins)
     return load(source, dict(map(parse_override, settings or [])))
 

@@ -2,20 +2,17 @@
 
 import sys
 from contextlib import suppress
-from typing import TYPE_CHECKING
+lazy import logging
+
+lazy from rich.console import Console
 
 from sensornet.core.wall_time import local_time
-
-if TYPE_CHECKING:
-    from rich.console import Console
 
 FINISHED, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 OUT_OF_MEMORY = "out of memory; lower the nodes, the problem's length or --jobs"
 
 
 def console(stderr: bool = False) -> Console:
-    from rich.console import Console
-
     made = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
     if not made.is_terminal:
         # A file or a pipe has no edge to wrap at.
@@ -42,7 +39,6 @@ def complain(message: str, level: str = "error") -> None:
 
 def log_to_standard_error() -> None:
     """Show the package's log, each line with its time."""
-    import logging
 
     class Lines(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:

@@ -8,6 +8,9 @@ from cyclopts import Parameter
 
 from sensornet.cli import options
 from sensornet.cli.output import printable
+lazy from sensornet.results import run_folder
+lazy from sensornet.sweeps.loading import find_sweep, load_sweep
+lazy from sensornet.ui.figures.catalogue import save_figures
 
 
 def plot(
@@ -34,10 +37,6 @@ def plot(
     out
         Where to put the figures. By default, in that folder.
     """
-    from sensornet.results import run_folder
-    from sensornet.sweeps.loading import find_sweep, load_sweep
-    from sensornet.ui.figures.catalogue import save_figures
-
     if run_folder.find_all(run_dir, "sweep.json") and not run_folder.find_all(run_dir):
         folder = find_sweep(run_dir)
         save = load_sweep(folder).save_figures

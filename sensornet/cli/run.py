@@ -5,6 +5,9 @@ from typing import Literal
 
 from sensornet.cli import options
 from sensornet.cli.output import complain, console
+lazy from sensornet.api.running import prepare
+lazy from sensornet.cli.follow import conclude, follow, pace_for
+lazy from sensornet.results.run_folder import check_writable
 
 
 def run(
@@ -34,10 +37,6 @@ def run(
     jobs
         Processes for the trials. By default all cores, where that is faster.
     """
-    from sensornet.api.running import prepare
-    from sensornet.cli.follow import conclude, follow, pace_for
-    from sensornet.results.run_folder import check_writable
-
     loaded = options.load_scenario(scenario, settings, plugins)
     screen = console(stderr=json)
     pace = pace_for(loaded, pace, screen)

@@ -4,16 +4,19 @@ import os
 import sys
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from sensornet.cli import options
 from sensornet.cli.network_options import PORT, check_seconds
 from sensornet.cli.output import INTERRUPTED, complain, console
 from sensornet.cli.signals import on_signals
 from sensornet.core.node_ids import parse_ids
-
-if TYPE_CHECKING:
-    from sensornet.remote.coordinator.server import Server
+lazy from sensornet.cli.follow import conclude, follow, pace_for
+lazy from sensornet.remote.client import token_from_environment
+lazy from sensornet.remote.coordinator.run import CoordinatorOptions
+lazy from sensornet.remote.coordinator.server import Server
+lazy from sensornet.remote.listening import Listening, new_token
+lazy from sensornet.remote.live.folder import LiveFolder
+lazy from sensornet.results.run_folder import check_writable
 
 
 def serve(
@@ -60,14 +63,6 @@ def serve(
     fresh
         For a live scenario: start a new run, in place of continuing the last one.
     """
-    from sensornet.cli.follow import conclude, follow, pace_for
-    from sensornet.remote.client import token_from_environment
-    from sensornet.remote.coordinator.run import CoordinatorOptions
-    from sensornet.remote.coordinator.server import Server
-    from sensornet.remote.listening import Listening, new_token
-    from sensornet.remote.live.folder import LiveFolder
-    from sensornet.results.run_folder import check_writable
-
     loaded = options.load_scenario(scenario, settings, plugins)
     nodes = [] if remote is None else parse_ids(remote, loaded.network.size, "--remote")
     check_seconds("--deadline", deadline, least=0.25)

@@ -5,8 +5,10 @@ import sys
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from typing import Any
+lazy import asyncio
 
 from sensornet.cli.output import INTERRUPTED
+lazy from sensornet.core.event_loop import run_to_end
 
 
 @contextmanager
@@ -62,9 +64,6 @@ def stopping_on_signals(stop: Callable[[], None]) -> Iterator[Callable[[], bool]
 
 def until_signal[T](work: Coroutine[Any, Any, T]) -> T:
     """Run a coroutine. A signal cancels it, and after its clean-up raises `KeyboardInterrupt`."""
-    import asyncio
-
-    from sensornet.core.event_loop import run_to_end
 
     async def guarded() -> T:
         loop, task = asyncio.get_running_loop(), asyncio.ensure_future(work)

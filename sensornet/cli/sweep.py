@@ -2,17 +2,27 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
+lazy from rich.table import Table
+lazy from rich.text import Text
 
 from sensornet.cli import options
 from sensornet.cli.output import FAILED, FINISHED, console, print_table, printable
 from sensornet.errors import counted
-
-if TYPE_CHECKING:
-    from sensornet.sweeps import SweepResult
-    from sensornet.ui.tables import TableFormat
+lazy from sensornet.cli.follow_sweep import follow_sweep, stopped_early, warn_of_some
+lazy from sensornet.cli.saving import save_and_show
+lazy from sensornet.results import Measured
+lazy from sensornet.results.run_folder import check_writable
+lazy from sensornet.scenario.overrides import parse_override
+lazy from sensornet.scenario.plugins import load_plugins
+lazy from sensornet.sweeps import SweepResult
+lazy from sensornet.sweeps.axes import parse_axes
+lazy from sensornet.sweeps.grid import Grid
+lazy from sensornet.sweeps.running import Sweep
+lazy from sensornet.ui import style
+lazy from sensornet.ui.tables import TableFormat
 
 _MOST_ROWS = 40
 
@@ -46,15 +56,6 @@ def sweep(
     jobs
         Processes for the points. By default all cores, where that is faster.
     """
-    from sensornet.cli.follow_sweep import follow_sweep, stopped_early, warn_of_some
-    from sensornet.cli.saving import save_and_show
-    from sensornet.results.run_folder import check_writable
-    from sensornet.scenario.overrides import parse_override
-    from sensornet.scenario.plugins import load_plugins
-    from sensornet.sweeps.axes import parse_axes
-    from sensornet.sweeps.grid import Grid
-    from sensornet.sweeps.running import Sweep
-
     load_plugins(plugins)
     overrides = dict(map(parse_override, settings or []))
     grid = Grid(scenario, parse_axes(over), overrides, metrics or ())
@@ -88,11 +89,6 @@ def _show(result: SweepResult, form: TableFormat | None, as_json: bool) -> None:
 
 def _show_table(result: SweepResult) -> None:
     """A row per point, with each algorithm's leading figure."""
-    from rich.table import Table
-    from rich.text import Text
-
-    from sensornet.results import Measured
-    from sensornet.ui import style
 
     def text(cell: str | Measured | None) -> Text:
         if isinstance(cell, Measured):

@@ -3,17 +3,25 @@
 import json as json_text
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
 from sensornet.cli import options
 from sensornet.cli.output import FAILED, FINISHED, INTERRUPTED, complain, console, print_table
 from sensornet.errors import InputError
-
-if TYPE_CHECKING:
-    from sensornet.sweeps import Tuning
-    from sensornet.ui.tables import TableFormat
+lazy from sensornet.cli.follow import follow
+lazy from sensornet.cli.follow_sweep import follow_sweep, stopped_early, warn_of_some
+lazy from sensornet.cli.saving import save_and_show
+lazy from sensornet.results.run_folder import check_writable
+lazy from sensornet.scenario.overrides import parse_override, parse_value
+lazy from sensornet.scenario.plugins import load_plugins
+lazy from sensornet.sweeps import Tuning
+lazy from sensornet.sweeps.axes import parse_axes
+lazy from sensornet.sweeps.choice import Criterion
+lazy from sensornet.sweeps.tuning import Tuner
+lazy from sensornet.sweeps.tuning_grid import TuningGrid
+lazy from sensornet.ui.tables import TableFormat
 
 
 def tune(
@@ -54,17 +62,6 @@ def tune(
     jobs
         Processes. By default all cores, where that is faster.
     """
-    from sensornet.cli.follow import follow
-    from sensornet.cli.follow_sweep import follow_sweep, stopped_early, warn_of_some
-    from sensornet.cli.saving import save_and_show
-    from sensornet.results.run_folder import check_writable
-    from sensornet.scenario.overrides import parse_override, parse_value
-    from sensornet.scenario.plugins import load_plugins
-    from sensornet.sweeps.axes import parse_axes
-    from sensornet.sweeps.choice import Criterion
-    from sensornet.sweeps.tuning import Tuner
-    from sensornet.sweeps.tuning_grid import TuningGrid
-
     limits = {}
     for key, equals, limit in (option.partition("=") for option in hold or []):
         if not equals:

@@ -1,8 +1,14 @@
 """`sensornet watch`."""
 
+lazy import asyncio
+
 from sensornet.cli import network_options
 from sensornet.cli.output import FAILED, FINISHED, complain, console
 from sensornet.cli.signals import until_signal
+lazy from sensornet.remote.client import Address, Client, Unreachable, token_from_environment
+lazy from sensornet.remote.watch import StatusWatch
+lazy from sensornet.ui.terminal.display import Display
+lazy from sensornet.ui.terminal.table import closing_report
 
 
 def watch(
@@ -14,13 +20,6 @@ def watch(
     retry: network_options.Retry = 60,
 ) -> int:
     """Show a coordinator's live dashboard, with each node's health."""
-    import asyncio
-
-    from sensornet.remote.client import Address, Client, Unreachable, token_from_environment
-    from sensornet.remote.watch import StatusWatch
-    from sensornet.ui.terminal.display import Display
-    from sensornet.ui.terminal.table import closing_report
-
     network_options.check_seconds("--wait", wait)
     network_options.check_seconds("--retry", retry)
     address = Address.parse(url, token_from_environment(), ca)

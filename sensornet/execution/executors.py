@@ -13,6 +13,8 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
+lazy import joblib
+
 from sensornet.execution.job import Job
 from sensornet.execution.step_gate import StepGate
 from sensornet.execution.worker import block_terminal_signals, start_worker, work
@@ -68,8 +70,6 @@ class ProcessExecutor(Executor):
         self._folder: Path | None = None
 
     def run(self, tasks: Iterable[Task]) -> Iterator[tuple[int, TrialStats]]:
-        import joblib
-
         with tempfile.TemporaryDirectory(prefix="sensornet-", ignore_cleanup_errors=True) as name:
             self._folder = folder = Path(name)
             parallel = joblib.Parallel(

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+lazy import cloudpickle
+
 from sensornet.engines.recorder import Gate
 from sensornet.results.trial_stats import TrialStats
 from sensornet.scenario.model import Scenario
@@ -33,8 +35,6 @@ class Job:
 
     @cached_property
     def packed(self) -> PackedJob:
-        # Unlike pickle, it also carries classes that were defined in a notebook.
-        import cloudpickle
-
         plugins = plugins_of(self.scenario)
+        # Unlike pickle, it also carries classes that were defined in a notebook.
         return PackedJob(plugins, cloudpickle.dumps((self.simulate, self.scenario)))

@@ -2,6 +2,8 @@
 
 import sys
 
+lazy import psutil
+
 from sensornet.errors import InputError
 from sensornet.execution import cgroups
 from sensornet.scenario.model import Scenario
@@ -45,8 +47,6 @@ def trials_that_fit(scenario: Scenario) -> int:
 
 
 def _available_bytes() -> int:
-    import psutil
-
     limits: list[int] = [psutil.virtual_memory().available]
     if sys.platform == "linux":
         import resource

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, get_args
 
+lazy import joblib
+
 from sensornet.engines.agents import simulate_agents
 from sensornet.engines.batch_nodes import simulate_batch
 from sensornet.errors import InputError, suggest
@@ -196,6 +198,4 @@ def _useful_jobs(scenarios: Sequence[Scenario], engine: Engine) -> int:
 
     if sum(map(cost, scenarios)) < _WORTH_WORKERS:
         return 1
-    import joblib
-
     return int(joblib.cpu_count())

@@ -11,6 +11,8 @@ from contextlib import suppress
 from multiprocessing import resource_tracker
 from pathlib import Path
 
+lazy import psutil
+
 from sensornet.core.atomic_write import atomic_write
 from sensornet.execution.job import PackedJob
 from sensornet.execution.step_gate import StepGate
@@ -55,8 +57,6 @@ def work(folder: Path, key: int, packed: PackedJob, chunk: range) -> tuple[int, 
 
 def _exit_after(parent: int) -> None:
     """A parent that is killed can neither stop its workers nor remove their folder."""
-    import psutil
-
     with suppress(psutil.NoSuchProcess):
         process = psutil.Process(parent)
         while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:

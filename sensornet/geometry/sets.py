@@ -6,6 +6,8 @@ from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
+lazy from scipy.optimize import linprog, nnls
+lazy from scipy.sparse import eye_array, kron
 
 from sensornet.core.arrays import Array, dot
 from sensornet.core.kinds import Kinds
@@ -241,9 +243,6 @@ class Halfspaces(Constraint):
         return float(np.nan_to_num(np.linalg.norm(sides), nan=np.inf))
 
     def lowest(self, slope: Array) -> Array:
-        from scipy.optimize import linprog
-        from scipy.sparse import eye_array, kron
-
         normals, offsets = self._planes()
         slopes = slope.reshape(-1, slope.shape[-1])
         # One programme for all the slopes is far faster than one each.
@@ -259,8 +258,6 @@ class Halfspaces(Constraint):
 
     def _nearest(self, point: Array) -> Array:
         """The projection of one point, from its dual (Lawson and Hanson). NaN if there is none."""
-        from scipy.optimize import nnls
-
         normals, offsets = self._planes()
         excess = normals @ point - offsets
         scale = excess.max()

@@ -6,6 +6,7 @@ from itertools import count, repeat
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.special import ndtri
 
 from sensornet.core.arrays import Array
 from sensornet.network.graph import Graph
@@ -85,8 +86,6 @@ class LinkFates:
         self, step: int, links: Array | slice, columns: Array, purpose: str = "noise"
     ) -> Array:
         """Standard normal values, shape (link, column)."""
-        from scipy.special import ndtri
-
         keys = self._keys_for(purpose, "link")[links]
         counters, normals = (step << 32) + columns, np.empty((len(keys), len(columns)))
         size = max(_BLOCK_VALUES // len(columns), 1)

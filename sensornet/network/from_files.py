@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+lazy from scipy.spatial import KDTree
 
 from sensornet.core.arrays import Array
 from sensornet.errors import SettingError, listed
@@ -51,8 +52,6 @@ def delivery_mismatches(file: GraphFile, graph: Graph) -> list[str]:
 
 def pairs_in_range(graph_file: GraphFile, radius: float, most: int) -> Array:
     """Shape (E, 2). More than `most` one-way links are refused."""
-    from scipy.spatial import KDTree
-
     points = graph_file.positions
     if points is None:
         raise SettingError("file", "holds no positions")

@@ -1,6 +1,8 @@
 """The generated topologies."""
 
 import numpy as np
+lazy import networkx
+lazy from scipy.spatial import KDTree
 
 from sensornet.network.graph import Graph
 
@@ -47,16 +49,12 @@ def erdos_renyi(nodes: int, chance: float, directed: bool, rng: np.random.Genera
 
 
 def geometric(nodes: int, radius: float, side: float, rng: np.random.Generator) -> Graph:
-    from scipy.spatial import KDTree
-
     positions = rng.uniform(0, side, (nodes, 2))
     edges = KDTree(positions).query_pairs(radius, output_type="ndarray")
     return Graph.from_edges(nodes, edges, positions=positions)
 
 
 def small_world(nodes: int, neighbours: int, rewiring: float, rng: np.random.Generator) -> Graph:
-    import networkx
-
     if neighbours >= nodes - 1:
         return complete(nodes)
     drawn = networkx.watts_strogatz_graph(nodes, neighbours, rewiring, int(rng.integers(2**32)))

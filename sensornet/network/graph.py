@@ -6,6 +6,8 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+lazy from scipy.sparse import coo_array
+lazy from scipy.sparse.csgraph import connected_components
 
 from sensornet.core.arrays import Array
 
@@ -90,9 +92,6 @@ class Graph:
 
     def components(self) -> list[Array]:
         """The groups of nodes that can all reach each other, largest first."""
-        from scipy.sparse import coo_array
-        from scipy.sparse.csgraph import connected_components
-
         links = (np.ones(len(self.senders)), (self.senders, self.receivers))
         _, labels = connected_components(
             coo_array(links, shape=(self.nodes, self.nodes)), connection="strong"

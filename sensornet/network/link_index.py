@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from sensornet.core.arrays import Array
 from sensornet.network.graph import Graph
@@ -100,8 +101,6 @@ class LinkIndex:
             flat[links] = on_links
             flat[diagonal] = on_self
             return flat.reshape(self.trials, self.rows, self.columns)
-        from scipy.sparse import csr_array
-
         order, indices, pointers = self._sparse_layout
         entries = np.concatenate([on_links, np.broadcast_to(on_self, self.size)])[order]
         return csr_array((entries, indices, pointers), (self.size, self.trials * self.columns))

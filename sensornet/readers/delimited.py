@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy import pandas as pd
 
 from sensornet.core.arrays import Array
 from sensornet.errors import InputError
@@ -138,7 +139,6 @@ def _read_columns(
 
 def _read_csv(body: _Body, layout: TableLayout, names: list[int], **options: Any) -> Any:
     """The frame starts with an empty row, which keeps pandas from seeing an index."""
-    import pandas as pd
 
     def read(in_pieces: bool) -> Any:
         return pd.read_csv(

@@ -7,6 +7,8 @@ from pathlib import PurePath
 from typing import Any, Literal
 
 import numpy as np
+lazy import networkx
+lazy from scipy.io import loadmat
 
 from sensornet.core.arrays import Array
 from sensornet.errors import InputError, listed, suggest
@@ -44,8 +46,6 @@ def read_graph(
         return from_matrix(_matlab_matrix(content, variable), directed)
     if form not in ("graphml", "gml"):
         return read_link_table(content, form, directed, sheet)
-    import networkx
-
     try:
         if form == "graphml":
             drawn = networkx.read_graphml(io.BytesIO(content))
@@ -106,8 +106,6 @@ def _one_line(value: object) -> str:
 
 
 def _matlab_matrix(content: bytes, variable: str | None) -> Any:
-    from scipy.io import loadmat
-
     try:
         found = loadmat(io.BytesIO(content), simplify_cells=True, spmatrix=False)
     except NotImplementedError:

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 import numpy as np
+lazy from scipy.sparse import coo_array
 
 from sensornet.core.arrays import Array
 from sensornet.errors import InputError, listed
@@ -166,8 +167,6 @@ def _adjacency(table: Table, directed: bool) -> GraphFile:
 
 def from_matrix(matrix: Array, directed: bool) -> GraphFile:
     """From a dense or sparse matrix, in which entry (i, j) is not 0 if i sends to j."""
-    from scipy.sparse import coo_array
-
     entries = coo_array(matrix)
     if np.iscomplexobj(entries.data):
         raise InputError("is complex, and complex values are not supported")

@@ -7,6 +7,8 @@ from datetime import timedelta
 from itertools import islice
 from typing import Any
 
+lazy import openpyxl
+
 from sensornet.errors import InputError, listed, suggest
 
 _SAMPLE_ROWS = 1000
@@ -14,8 +16,6 @@ _SAMPLE_ROWS = 1000
 
 def sheet_as_text(content: bytes, sheet: str | int | None) -> str:
     """`sheet` is a name or a number from 1. It may be left out if only one sheet has cells."""
-    import openpyxl
-
     try:
         # It warns of styles and extensions, which hold no readings.
         with warnings.catch_warnings(action="ignore"):

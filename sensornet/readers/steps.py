@@ -1,6 +1,7 @@
 """From rows with times to a grid with one entry for each step and node."""
 
 import numpy as np
+lazy import pandas as pd
 
 from sensornet.core.arrays import Array
 from sensornet.errors import InputError
@@ -50,8 +51,6 @@ def has_repeats(keys: Array) -> bool:
 
 def clashing_rows(keys: Array, values: Array) -> Array:
     """The rows that share their key with a row of other values. A missing value fits any."""
-    import pandas as pd
-
     if not has_repeats(keys):
         return np.empty(0, np.int64)
     groups = pd.DataFrame(values).groupby(keys)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
+lazy import pandas as pd
 
 from sensornet.core.arrays import Array
 from sensornet.errors import InputError
@@ -138,8 +139,6 @@ class Table:
 
 def factorize(cells: Array) -> tuple[Array, Array]:
     """The distinct cells in order of appearance, and which of them each cell is."""
-    import pandas as pd
-
     codes, found = pd.factorize(cells, use_na_sentinel=_is_text(cells))
     return np.asarray(found, object if _is_text(cells) else cells.dtype), codes
 

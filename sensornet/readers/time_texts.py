@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from itertools import product
 
 import numpy as np
+lazy import pandas as pd
 
 from sensornet.core.arrays import Array
 
@@ -67,8 +68,6 @@ _WIDEST_ZONE = 14 * HOUR
 
 def parse(texts: Iterable[str], form: str) -> Array:
     """By a `strptime` format, or "ISO8601". A time with no zone counts as UTC."""
-    import pandas as pd
-
     year, form = with_year(form)
     texts = [year + text for text in texts] if year else texts
     times = pd.to_datetime(pd.Index(texts, object), format=form, errors="coerce", utc=True)

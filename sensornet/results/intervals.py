@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy.special import stdtrit
 
 from sensornet.core.arrays import Array
 from sensornet.metrics import SHARES, Metric
@@ -36,8 +37,6 @@ class Measured(NamedTuple):
 
 def student(freedom: float) -> float:
     """How many standard errors a 95% interval reaches to each side."""
-    from scipy.special import stdtrit
-
     return float(stdtrit(freedom, _UPPER_QUANTILE))
 
 

@@ -11,6 +11,8 @@ import zlib
 from collections.abc import Iterator
 from typing import Any
 
+lazy from scipy.io import savemat
+
 _HEADER_BYTES = 128
 # The format's codes for the types of data elements.
 _MATRIX, _COMPRESSED, _UTF8, _UTF16, _UTF32 = 14, 15, 16, 17, 18
@@ -20,8 +22,6 @@ _ORDER = "le" if sys.byteorder == "little" else "be"
 
 
 def mat_file(variables: dict[str, Any]) -> bytes:
-    from scipy.io import savemat
-
     written = io.BytesIO()
     savemat(written, variables, long_field_names=True, oned_as="column")
     content = memoryview(written.getvalue())

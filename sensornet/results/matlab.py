@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import tomli_w
+lazy from scipy.sparse import csc_array
 
 from sensornet.core.arrays import Array
 from sensornet.core.atomic_write import atomic_write
@@ -18,8 +19,6 @@ from sensornet.results.outcome import Outcome
 
 def of_run(outcome: Outcome) -> dict[str, Any]:
     """`algorithms(k).curves.msd_db`, `.nodes`, `.summary` and so on, and `network`."""
-    from scipy.sparse import csc_array
-
     graph, metrics, summary = outcome.graph, outcome.overview.metrics, outcome.summary()
     fields = (
         "label",

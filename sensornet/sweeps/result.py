@@ -7,7 +7,10 @@ from functools import partial
 from itertools import compress
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
+
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
 from sensornet.core.model import shown
 from sensornet.errors import InputError, counted, suggest
@@ -18,12 +21,8 @@ from sensornet.sweeps.axes import Axis, Values, describe, title_of
 from sensornet.sweeps.saving import write_files
 from sensornet.ui import style, tables
 from sensornet.ui.tables import TableColumn, TableFormat
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
-    from sensornet.ui.figures.paper import Size
+lazy from sensornet.sweeps.figure import draw, save_figures
+lazy from sensornet.ui.figures.paper import Size
 
 type Row = dict[str, Any]
 
@@ -150,8 +149,6 @@ class SweepResult:
         size: Size = "page",
     ) -> Figure:
         """`sweep` draws a metric against the first key, and `curves` its learning curves."""
-        from sensornet.sweeps.figure import draw
-
         return draw(self, name, self.metric(metric), ax, size)
 
     def save(self, out: str | PathLike[str] = "runs", figures: Sequence[str] = ("png",)) -> Path:
@@ -165,6 +162,4 @@ class SweepResult:
     def save_figures(
         self, folder: Path, formats: Sequence[str], metric: str | None = None, size: Size = "page"
     ) -> list[Path]:
-        from sensornet.sweeps.figure import save_figures
-
         return save_figures(self, folder, formats, metric, size)

@@ -1,16 +1,14 @@
 """Writes a sweep's folder."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import tomli_w
 
 from sensornet.results import run_folder
 from sensornet.ui import tables
-
-if TYPE_CHECKING:
-    from sensornet.sweeps.result import SweepResult
+lazy from sensornet.sweeps.result import SweepResult
 
 
 def write_files(result: SweepResult, folder: Path) -> None:

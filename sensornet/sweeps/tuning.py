@@ -22,6 +22,9 @@ from sensornet.sweeps.running import Sweep, run_to_end, sweep_engine
 from sensornet.sweeps.tuning_grid import TuningGrid
 from sensornet.ui import tables
 from sensornet.ui.tables import TableFormat
+lazy from sensornet.sweeps.figure import best_by_key
+lazy from sensornet.ui.figures.catalogue import save_figures
+lazy from sensornet.ui.figures.panels import save_figure
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,10 +67,6 @@ class Tuning:
         """Write a run folder inside `out`, with the tables and the search too, and return it."""
         folder = run_folder.new_folder(Path(out), self.scenario.name, self._write)
         if figures:
-            from sensornet.sweeps.figure import best_by_key
-            from sensornet.ui.figures.catalogue import save_figures
-            from sensornet.ui.figures.panels import save_figure
-
             save_figures(self.result, folder, figures)
             metric = self.criterion.metric_in(self.search)
             figure = best_by_key(self.search, partial(self.criterion.best, metric=metric), metric)

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
+lazy from scipy.special import erfc
 
 from sensornet import metrics
 from sensornet.core.arrays import Array
@@ -64,8 +65,6 @@ class BitErrors(Cost):
         return (self.direct * powers).sum(axis=-2, keepdims=True) / unwanted, unwanted
 
     def value(self, point: Array) -> Array:
-        from scipy.special import erfc
-
         return np.asarray(
             self.priority * erfc(np.sqrt(self._ratios(point)[0].sum(axis=-1) / 2)) / 2
         )

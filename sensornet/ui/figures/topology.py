@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+lazy import networkx
 
 from sensornet.core.arrays import Array
 from sensornet.network.graph import Graph
@@ -55,8 +56,6 @@ def _places(graph: Graph, topology: str) -> Array:
     if graph.nodes > _MOST_SPRINGS or topology in ("ring", "line", "complete", "small-world"):
         angles = 2 * np.pi * np.arange(graph.nodes) / graph.nodes
         return np.column_stack([np.sin(angles), np.cos(angles)])
-    import networkx
-
     drawn = networkx.empty_graph(graph.nodes)
     drawn.add_edges_from(graph.edges.tolist())
     layout = networkx.spring_layout(drawn, seed=0, iterations=100)
