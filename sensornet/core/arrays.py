@@ -4,6 +4,7 @@ A node's vector has shape (..., L) and its scalar has shape (..., 1), so the two
 together. The leading axes are empty for one agent and (trial, node) in the batch engine.
 """
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -27,8 +28,13 @@ def times(matrix: Array, vector: Array) -> Array:
 def mean_of_nodes(vectors: Array) -> Array:
     """(..., N, L) -> (..., 1, L). A product is several times faster than `mean` on this axis."""
     nodes = vectors.shape[-2]
-    mean: Array = np.ones((1, nodes)) @ vectors / nodes
+    mean: Array = _row_of_ones(nodes) @ vectors / nodes
     return mean
+
+
+@lru_cache(maxsize=8)
+def _row_of_ones(length: int) -> Array:
+    return np.ones((1, length))
 
 
 def diagonal(matrix: Array) -> Array:

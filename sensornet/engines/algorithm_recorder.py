@@ -1,5 +1,6 @@
 """Scores one algorithm's reports, and makes its statistics of them."""
 
+from array import array
 from functools import cached_property
 
 import numpy as np
@@ -28,8 +29,9 @@ from sensornet.scenario.lead_only import LeadOnly
 
 # Far beyond any valid scenario's scale, and still small enough to square.
 _OVERFLOW = 1e130
-# Small networks are scored many steps at a time, to spread numpy's cost per call.
-_BLOCK_VALUES = 2**16
+# Several steps are scored at a time, to spread numpy's cost per call. This many of all the
+# algorithms' values can wait for that in the processor's cache.
+_BLOCK_VALUES = 2**17
 
 
 class AlgorithmRecorder:
@@ -41,9 +43,9 @@ class AlgorithmRecorder:
         self._is_late = steps >= tail_start(drawn.scenario.steps)
         self._early_points = int(np.count_nonzero(~self._is_late))
         self._must_agree = algorithm.contact == "everyone" or drawn.network.size == 1
-        values = drawn.index.size * drawn.problem.dimension
+        values = drawn.index.size * drawn.problem.dimension * len(drawn.scenario.algorithms)
         self._block = min(64, _BLOCK_VALUES // values) if 4 * values <= _BLOCK_VALUES else 1
-        self._counts = np.empty((len(steps), len(MessageCounts._fields)))
+        self._counts = array("d")
         self._pending: list[Report] = []
         self._latest: Report | None = None
         self._scored: tuple[int, Report] | None = None
@@ -73,7 +75,7 @@ class AlgorithmRecorder:
             if self.overflowed:
                 return
         last = self._pending[-1] if self._pending else self._latest
-        self._counts[self._curves.points + len(self._pending)] = counts
+        self._counts.extend(counts)
         self._pending.append(self._world.fill_gaps(report, last, alive))
         if self._chain:
             self._chain.record(report)
@@ -137,7 +139,7 @@ class AlgorithmRecorder:
         errors = stack([report.estimate for report in reports]) - answer
         msd = squared_norm(errors.reshape(1, len(reports), self._trials, -1)) / errors.shape[-2]
         # The step at which a run diverges is judged by all of its curves.
-        if not msd.sum(axis=2).max() <= 2 * self._trials * self._first_msd:
+        if not msd.max() <= 10 * self._first_msd:
             return False
         self._curves.add((MSD.name,), msd)
         self._latest = reports[-1]
@@ -182,7 +184,9 @@ class AlgorithmRecorder:
                 support = (2 * observed + report.support[0]).astype(np.uint8)
             if report.suspect is not None:
                 suspects = np.flatnonzero(report.suspect[0])
-        counts = self._counts[:points] / self._trials
+        counts = (
+            np.array(self._counts).reshape(-1, len(MessageCounts._fields))[:points] / self._trials
+        )
         predictions = {name: values[:points] for name, values in self._predictions.items()}
         return AlgorithmStats(
             points,

@@ -216,10 +216,15 @@ class NodeInbox:
             return self._whole().mean(name)
         if isinstance(values, Part):
             values = values.values
+        # As in a group's inbox, flags and small integers are added up as floats.
+        values = values.astype(float, copy=False)
         if not (count := np.count_nonzero(heard)):
             return values
         if fixed is None:
-            return np.asarray((values + np.dot(heard, parts[name])) / (1 + count))
+            total: Array = heard.astype(float).dot(parts[name])
+            total += values
+            total /= 1.0 + count
+            return total
         weights = heard * fixed[receiver.links]
         return np.asarray(max(1 - weights.sum(), 0) * values + weights @ parts[name])
 

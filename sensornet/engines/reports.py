@@ -31,7 +31,9 @@ class LatestReports:
         for name, values in zip(Report._fields, report, strict=True):
             if values is not None:
                 if name not in table:
-                    table[name] = np.zeros((self._nodes, values.shape[-1]), values.dtype)
+                    # A first estimate that happens to be of integers must not round the rest.
+                    kind = float if name in ("estimate", "local") else values.dtype
+                    table[name] = np.zeros((self._nodes, values.shape[-1]), kind)
                 table[name][nodes] = values
 
     def of(self, index: int) -> Report:

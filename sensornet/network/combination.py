@@ -12,7 +12,7 @@ from sensornet.core.arrays import Array
 from sensornet.network.fates import Fate
 from sensornet.network.link_index import LinkIndex
 
-_LEAST_BLOCK = 8
+_LEAST_STEPS, _MOST_CELLS = 8, 2**21
 
 
 class Combination:
@@ -109,6 +109,7 @@ class Combinations:
 
     def __init__(self, index: LinkIndex, weights: Array | None) -> None:
         self._index, self.weights = index, weights
+        self._most_steps = _MOST_CELLS // (index.size * index.columns) if index.is_dense else 0
         self._last: Combination | None = None
         self._block: Array | None = None
         self._steps_index: LinkIndex | None = None
@@ -123,7 +124,7 @@ class Combinations:
     def _from_block(self, fate: Fate) -> Array | None:
         """A small network's matrices are built for many steps at once, as if those were trials."""
         block = fate.block
-        if block is None or len(block) < _LEAST_BLOCK or not self._index.is_dense:
+        if block is None or not _LEAST_STEPS <= len(block) <= self._most_steps:
             return None
         if block is not self._block:
             self._steps_index = self._steps_index or self._index.repeated(len(block))

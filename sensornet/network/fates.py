@@ -14,7 +14,7 @@ from sensornet.network.links import Burst, Contact, Links
 from sensornet.randomness import link_keys, link_uniforms
 
 # Small enough to stay in the processor's cache.
-_BLOCK_VALUES = 2**14
+_BLOCK_VALUES, _NOISE_VALUES = 2**16, 2**14
 _KEPT_BLOCKS = 8
 
 
@@ -88,7 +88,7 @@ class LinkFates:
         """Standard normal values, shape (link, column)."""
         keys = self._keys_for(purpose, "link")[links]
         counters, normals = (step << 32) + columns, np.empty((len(keys), len(columns)))
-        size = max(_BLOCK_VALUES // len(columns), 1)
+        size = max(_NOISE_VALUES // len(columns), 1)
         for first in range(0, len(keys), size):
             uniforms = link_uniforms(keys[first : first + size], counters)
             uniforms += 2.0**-55

@@ -102,8 +102,11 @@ class LinkIndex:
             flat[diagonal] = on_self
             return flat.reshape(self.trials, self.rows, self.columns)
         order, indices, pointers = self._sparse_layout
-        entries = np.concatenate([on_links, np.broadcast_to(on_self, self.size)])[order]
-        return csr_array((entries, indices, pointers), (self.size, self.trials * self.columns))
+        entries = np.empty(len(order))
+        entries[: len(on_links)], entries[len(on_links) :] = on_links, on_self
+        return csr_array(
+            (entries.take(order), indices, pointers), (self.size, self.trials * self.columns)
+        )
 
     def apply(self, matrix: Any, table: Array) -> Array:
         """Multiply a message table (trials * columns, W), giving (trials * rows, W)."""

@@ -69,6 +69,33 @@ def test_a_free_run_equals_a_plain_event_loop(kind, fault):
     assert curves.counts["messages_delivered"][-1] == loop.delivered
 
 
+@pytest.mark.parametrize("dtype", [bool, np.int8])
+def test_the_mean_of_flags_or_small_integers_is_a_float_under_both_clocks(dtype):
+    largest = 1 if dtype is bool else 100
+
+    class Vote(Algorithm):
+        kind: Literal["test-vote"] = "test-vote"
+
+        def round(self, node, state, step, observation):
+            inbox = yield {"yes": (node.zeros() + largest).astype(dtype)}
+            return inbox.mean("yes")
+
+    for clock in ({}, FREE):
+        scenario = small(Vote(), problem={"length": 1, "target": [largest]}, clock=clock, steps=5)
+        assert sensornet.run(scenario)["test-vote"].msd.max() < 1e-20
+
+
+def test_a_first_estimate_of_integers_does_not_round_the_later_ones():
+    class Guess(Algorithm):
+        kind: Literal["test-guess"] = "test-guess"
+
+        def round(self, node, state, step, observation):
+            return node.zeros(dtype=int) if step == 1 else node.zeros() + 0.5
+
+    scenario = small(Guess(), problem={"length": 1, "target": [0.5]}, clock=FREE, steps=3)
+    assert sensornet.run(scenario)["test-guess"].msd.tolist() == [0.25, 0, 0]
+
+
 def test_metropolis_weights_follow_each_steps_graph_under_both_clocks():
     class Weigh(Algorithm):
         """Estimates the weight that it gives to all its neighbours."""

@@ -11,7 +11,7 @@ from sensornet.randomness import buffered_draws, stream
 
 Regressors = Literal["white", "ar1", "delay-line"]
 
-_CACHED_VALUES = 2**14
+_CACHED_VALUES = 2**17
 _BLOCK_STEPS = 256
 _BLOCK_VALUES = 2**16
 
