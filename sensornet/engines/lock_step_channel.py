@@ -61,9 +61,9 @@ class LockStepChannel(Channel):
             if isinstance(part, PerLink):
                 rows[name] = part.values[self._index.reverse]
         if not self._alters:
-            return GroupInbox(self._combine(fate, heard), message, rows, self._shape)
+            return GroupInbox(self._combine(fate, heard, exchange), message, rows, self._shape)
         if self._only_rounds and not rows:
-            return self._rounded(fates, step, message, self._combine(fate, heard))
+            return self._rounded(fates, step, message, self._combine(fate, heard, exchange))
         sent = Arrivals(heard, rows, self._varying_weights(fate))
         if self._only_delays and message and not rows:
             return self._delayed(fates, step, message, sent, exchange)
@@ -136,10 +136,10 @@ class LockStepChannel(Channel):
         index, by_link = self._index, self._bytes_on_all + self._bytes_by_link
         return np.bincount(index.receivers // index.rows, by_link, index.trials).astype(int)
 
-    def _combine(self, fate: Fate, heard: Array) -> Combination:
+    def _combine(self, fate: Fate, heard: Array, exchange: int) -> Combination:
         if self.has_varying_weights:
             return Combination(self._index, heard, self._varying_weights(fate))
-        return self._combinations.of(fate, heard)
+        return self._combinations.of(fate, heard, exchange)
 
     @cached_property
     def _everyone(self) -> Receivers:

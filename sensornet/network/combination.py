@@ -114,10 +114,12 @@ class Combinations:
         self._block: Array | None = None
         self._steps_index: LinkIndex | None = None
 
-    def of(self, fate: Fate, heard: Array) -> Combination:
+    def of(self, fate: Fate, heard: Array, exchange: int) -> Combination:
         """It is the same object for all the algorithms, and steps, that hear the same links."""
         if self._last is None or self._last.heard is not heard:
-            matrix = self._from_block(fate) if heard is fate.delivered else None
+            # Each exchange has blocks of its own, and only the first one's is kept.
+            is_in_block = heard is fate.delivered and not exchange
+            matrix = self._from_block(fate) if is_in_block else None
             self._last = Combination(self._index, heard, self.weights, matrix)
         return self._last
 
