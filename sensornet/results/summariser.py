@@ -20,7 +20,7 @@ from sensornet.network.graph import Graph
 from sensornet.problems.cost import Cost
 from sensornet.problems.cost_world import CostProblem
 from sensornet.results.divergence import is_sampler, setback, sound_points
-from sensornet.results.intervals import dominant_trials, interval_of, student
+from sensornet.results.intervals import dominant_trials, ends_of, interval_of, student
 from sensornet.results.outcome import Curves, Outcome
 from sensornet.results.status import AlgorithmSummary, State, Summary
 from sensornet.results.trial_stats import AlgorithmStats, TrialStats, recorded_steps, tail_start
@@ -187,7 +187,8 @@ def _levels(curves: Curves, metrics: tuple[Metric, ...]) -> dict[str, Any]:
         figures["settling_step"] = curves.first_step(mean <= level)
         if lead.interval_key in figures:
             reach = student(len(curves.trials["trial"]) - 1) * curves.stderr[lead.name]
-            ends = (curves.first_step(mean + r <= level) for r in (-reach, reach))
+            edges = ends_of(lead, mean, reach)
+            ends = (curves.first_step(edge <= lead.shown(level)) for edge in edges)
             figures["settling_step_interval"] = [end or int(curves.steps[-1]) for end in ends]
     return figures
 

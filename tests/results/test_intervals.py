@@ -102,6 +102,15 @@ def test_a_samplers_chain_has_the_distribution_of_its_cost(tmp_path):
     assert samples[:, 100:].var() == pytest.approx(0.25, rel=0.06)
 
 
+def test_few_trials_do_not_put_the_earliest_settling_at_the_start():
+    summary = batch(small(steps=600, trials=3, problem={"length": 2})).summary()["algorithms"][
+        "atc"
+    ]
+    low, high = summary["settling_step_interval"]
+    # The error falls by 0.17 dB a step, and has over 30 dB to go.
+    assert 100 < low <= summary["settling_step"] <= high
+
+
 def test_a_difference_is_paired():
     result = batch(small("atc", "cta", trials=10))
     gap, own = result.difference("cta", "atc"), result.summary()["algorithms"]["cta"]
