@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from sensornet.cli.output import printable
-lazy from sensornet.errors import InputError
+from sensornet.errors import InputError
 lazy from sensornet.results import matlab, run_folder
 
 

@@ -1,9 +1,9 @@
 """`sensornet new`."""
 
+import re
+import shlex
 from pathlib import Path
 from typing import Annotated
-lazy import re
-lazy import shlex
 
 from cyclopts import Parameter
 

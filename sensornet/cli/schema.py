@@ -1,6 +1,6 @@
 """`sensornet schema`."""
 
-lazy import json
+import json
 
 from sensornet.cli import options
 lazy from sensornet.scenario.plugins import load_plugins

@@ -126,7 +126,7 @@ class AlgorithmRecorder:
         if self._must_agree:
             scores.pop(DISAGREEMENT.name, None)
         if self._components:
-            centre = living(block.estimate, self._alive).mean(axis=-2)
+            centre = self._centre(block)
             scores |= {name: centre[..., index] for name, index in self._components.items()}
         return scores
 
@@ -138,7 +138,8 @@ class AlgorithmRecorder:
             return False
         errors = stack([report.estimate for report in reports]) - answer
         msd = squared_norm(errors.reshape(1, len(reports), self._trials, -1)) / errors.shape[-2]
-        # The step at which a run diverges is judged by all of its curves.
+        # The step at which a run diverges is judged by all of its curves. The rule for that
+        # needs a rise of 1e4 or more, so a tenfold rise in any trial is an early enough sign.
         if not msd.max() <= 10 * self._first_msd:
             return False
         self._curves.add((MSD.name,), msd)

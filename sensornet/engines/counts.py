@@ -41,19 +41,17 @@ class MessageCounts(NamedTuple):
 def message_bytes(links: Links, message: Message) -> Array | int:
     """The size of a message to one receiver; if it is sparse, a number for each sender."""
     size: Array | int = 0
-    masks: dict[str, Array] = {}
-    for part in message.values():
+    masks = [part.where for part in message.values() if isinstance(part, Sparse)]
+    for name, part in message.items():
         values = part.values if isinstance(part, Part) else part
         entries: Array | int = values.shape[-1]
+        if name in masks:
+            size = size + values.sum(axis=-1) * np.min_scalar_type(entries - 1).itemsize
+            continue
         if isinstance(part, Sparse):
-            masks[part.where] = mask = np.asarray(message[part.where])
-            entries = mask.sum(axis=-1)
+            entries = np.asarray(message[part.where]).sum(axis=-1)
         if links.bits and is_analogue(part, values):
             size = size + (entries * links.bits + 7) // 8 + (0 if links.clip else _SCALE_BYTES)
         else:
             size = size + entries * values.itemsize
-    for mask in masks.values():
-        # A mask travels as the indices that it marks, in place of a byte for each entry.
-        width = mask.shape[-1]
-        size = size - width + mask.sum(axis=-1) * np.min_scalar_type(width - 1).itemsize
     return size

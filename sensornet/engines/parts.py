@@ -5,13 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from sensornet.algorithms import Exact, Inbox, Message, PerLink, Ratio, Sparse
+from sensornet.algorithms import Inbox, Message, PerLink, Sparse
 from sensornet.algorithms.message import Part
 from sensornet.core.arrays import Array
 
 Shapes = dict[str, tuple[int, ...]]
-
-_WHOLE = (np.ndarray, Exact, Ratio)
 
 
 def as_rows(message: Message, axes: int) -> tuple[Message, Shapes]:
@@ -23,8 +21,6 @@ def as_rows(message: Message, axes: int) -> tuple[Message, Shapes]:
     shapes: Shapes = {}
     for name, part in message.items():
         given = values = part.values if isinstance(part, Part) else part
-        if type(part) in _WHOLE and isinstance(values, np.ndarray) and values.ndim == axes:
-            continue
         if isinstance(part, Sparse):
             mask = message.get(part.where)
             if not isinstance(mask, np.ndarray) or (mask.dtype.kind, mask.shape) != (

@@ -8,10 +8,7 @@ from sensornet.engines.algorithm_recorder import AlgorithmRecorder
 from sensornet.engines.channel import Channel
 from sensornet.engines.lock_step_channel import IdealChannel
 from sensornet.results.glance import Glance
-from sensornet.results.trial_stats import (
-    TrialStats,
-    recorded_steps,
-)
+from sensornet.results.trial_stats import TrialStats, recorded_steps
 from sensornet.scenario.drawn import DrawnScenario
 
 
@@ -21,7 +18,7 @@ class Recorder:
     def __init__(self, drawn: DrawnScenario) -> None:
         self._drawn = drawn
         steps = recorded_steps(drawn.scenario.steps)
-        self._due, self._last_step = set(steps.tolist()), drawn.scenario.steps
+        self._due = set(steps.tolist())
         self._algorithms = [AlgorithmRecorder(drawn, a, steps) for a in drawn.scenario.algorithms]
         self._alive: Array | None = None
         self.step = 0
@@ -63,7 +60,7 @@ class Recorder:
         for index in self.active:
             algorithm = self._algorithms[index]
             algorithm.record(reports[index], channels[index].counts, alive)
-            if step == self._last_step:
+            if step == self._drawn.scenario.steps:
                 algorithm.bytes_by_trial = channels[index].bytes_by_trial()
             if algorithm.overflowed:
                 self.active = [other for other in self.active if other != index]

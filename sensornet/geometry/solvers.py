@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from sensornet.core.arrays import Array, dot
+from sensornet.core.arrays import Array, dot, times
 from sensornet.geometry.sphere import length
 
 Function = Callable[[Array], Array]
@@ -127,7 +127,7 @@ def solve(matrix: Array, vector: Array) -> Array:
     """An x that best fits A x = b, in any units. A may be singular. NaN if A is not finite."""
     scales = units(matrix)
     inverse = np.linalg.pinv(_in_units(matrix, scales), _FLAT)
-    answer = scales * np.vecdot(inverse, (scales * vector)[..., None, :])
+    answer = scales * times(inverse, scales * vector)
     is_finite = np.isfinite(abs(matrix).sum(axis=(-2, -1))[..., None])
     return np.asarray(np.where(is_finite, answer, np.nan))
 
@@ -176,6 +176,6 @@ def downhill(hessian: Array, slope: Array, least: float = 0.0) -> tuple[Array, A
     curvatures, axes = np.linalg.eigh(_in_units(hessian, scales))
     sizes = np.maximum(abs(curvatures), least)
     flat = _FLAT * sizes.max(axis=-1, keepdims=True)
-    along = np.vecdot(axes.mT, (scales * slope)[..., None, :])
+    along = times(axes.mT, scales * slope)
     along = np.where(sizes > flat, along / sizes, 0)
-    return scales * np.vecdot(axes, along[..., None, :]), curvatures[..., :1] > flat
+    return scales * times(axes, along), curvatures[..., :1] > flat

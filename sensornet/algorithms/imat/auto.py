@@ -2,19 +2,11 @@ from typing import Literal, NamedTuple
 
 from sensornet.algorithms.imat.fusion import Fusion
 from sensornet.algorithms.imat.local_fit import LocalFit, Update
-from sensornet.algorithms.imat.residuals import TINY
+from sensornet.algorithms.imat.residuals import TINY, residual_of
 from sensornet.algorithms.lms import Lms
 from sensornet.algorithms.node import Node
 from sensornet.core.arrays import Array
-from sensornet.core.scalars import (
-    Scalar,
-    clip,
-    inner,
-    maximum,
-    minimum,
-    scalar,
-    where,
-)
+from sensornet.core.scalars import Scalar, clip, maximum, minimum, scalar, where
 from sensornet.problems import Regression
 
 _POWER_READINGS = 50
@@ -51,7 +43,7 @@ class ImatAuto(Fusion, Lms):
         self, node: Node, fit: LocalFit, step: int, observation: Regression, update: Update
     ) -> LocalFit:
         taps, _, power, readings = fit.internal
-        measurement, energy, is_new, restarts, forgotten = update
+        energy, is_new, restarts, forgotten = update
         readings = readings + is_new
         power = power + (energy / node.length - power) * is_new / clip(readings, 1, _POWER_READINGS)
         # A lone filter is fastest at half its stability limit, where it remembers L + 2 readings.
@@ -60,11 +52,11 @@ class ImatAuto(Fusion, Lms):
         speed = clip(
             scalar(self.step_at(node, step, observation)) * power, 1 / memory, 1 / shortest
         )
-        error = measurement - inner(observation.regressor, taps)
+        error = residual_of(observation, taps)
         # The noise level forgets sooner than the average, to be rid of the filter's first errors.
         forgetting = 1 - minimum(2 / memory, 0.1) * is_new
         residuals, weight = fit.residuals.restarted(restarts).add(
-            error**2, measurement, is_new, forgetting
+            error**2, scalar(observation.measurement), is_new, forgetting
         )
         step_size = weight * is_new * speed / maximum(power, speed * energy)
         taps = taps + (step_size * error) * observation.regressor

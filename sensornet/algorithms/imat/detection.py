@@ -5,11 +5,7 @@ import numpy as np
 from sensornet.algorithms.imat.local_fit import Evidence
 from sensornet.algorithms.imat.residuals import TINY
 from sensornet.core.arrays import Array
-from sensornet.core.scalars import (
-    Scalar,
-    inner,
-    minimum,
-)
+from sensornet.core.scalars import Scalar, inner, minimum
 
 # A squared value of this many variances is never noise.
 _SURE = 40.0

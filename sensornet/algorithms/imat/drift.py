@@ -9,18 +9,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sensornet.algorithms.imat.local_fit import LocalFit
-from sensornet.algorithms.imat.residuals import CLIP, TINY
+from sensornet.algorithms.imat.residuals import CLIP, TINY, residual_of
 from sensornet.algorithms.node import Node
 from sensornet.core.arrays import Array
-from sensornet.core.scalars import (
-    Scalar,
-    clip,
-    inner,
-    maximum,
-    minimum,
-    scalar,
-    scalars,
-)
+from sensornet.core.scalars import Scalar, clip, inner, maximum, minimum, scalar, scalars
+from sensornet.problems import Regression
 
 # The movement is measured over a quarter of the filter's memory, and the test runs over half.
 _MOVEMENT_RATE = 4.0
@@ -54,11 +47,11 @@ class Drift(NamedTuple):
         """How many readings the filter should forget in this step."""
         return _FORGETTING * maximum(self.total / np.sqrt(self.variance) - 1, 0)
 
-    def score(self, fit: LocalFit, regressor: Array, measurement: Scalar) -> Scalar:
+    def score(self, fit: LocalFit, observation: Regression) -> Scalar:
         """The residual times the movement's prediction of it, clipped so that no node rules."""
         scale = 1 / np.sqrt(fit.residuals.power) * fit.residuals.is_known
-        residual = scale * (measurement - inner(regressor, fit.estimate))
-        predicted = scale * np.sqrt(fit.memory) * inner(regressor, self.movement)
+        residual = scale * residual_of(observation, fit.estimate)
+        predicted = scale * np.sqrt(fit.memory) * inner(observation.regressor, self.movement)
         return clip(residual, -CLIP, CLIP) * clip(predicted, -2, 2)
 
     def add(self, averaged: Array, memory: Scalar) -> Self:
@@ -72,4 +65,4 @@ class Drift(NamedTuple):
         """Measure the movement again, `steps` after the last time."""
         moved = estimate - self.past
         past = self.past + minimum(steps * _MOVEMENT_RATE / memory, 1) * moved
-        return type(self)(past, seen * moved, self.relayed, self.total, self.variance)
+        return self._replace(past=past, movement=seen * moved)

@@ -8,14 +8,7 @@ from sensornet.algorithms.imat.local_fit import Evidence
 from sensornet.algorithms.imat.residuals import TINY
 from sensornet.algorithms.node import Node
 from sensornet.core.arrays import Array
-from sensornet.core.scalars import (
-    Scalar,
-    inner,
-    maximum,
-    mean,
-    scalar,
-    where,
-)
+from sensornet.core.scalars import Scalar, inner, maximum, mean, scalar, where
 
 _STUCK_READINGS = 20
 # Components count alike in the fit of the gain if their squares exceed this share of the mean.

@@ -112,12 +112,11 @@ class Fusion(Algorithm):
         self, node: Node, state: FusionState, step: int, observation: Regression
     ) -> Round[FusionState]:
         fit, drift, own = state.fit, state.drift, state.own
-        regressor, measurement = observation.regressor, scalar(observation.measurement)
-        energy = inner(regressor, regressor)
-        repeats, is_new = state.repeats.add(measurement, energy)
-        score = where(is_new, drift.score(fit, regressor, measurement), 0.0)
+        energy = inner(observation.regressor, observation.regressor)
+        repeats, is_new = state.repeats.add(scalar(observation.measurement), energy)
+        score = where(is_new, drift.score(fit, observation), 0.0)
         restarts = is_new & (fit.residuals.has_changed | state.repeats.is_stuck)
-        update = Update(measurement, energy, is_new, restarts, where(is_new, drift.forgotten, 0.0))
+        update = Update(energy, is_new, restarts, where(is_new, drift.forgotten, 0.0))
         fit = self.update_filter(node, fit, step, observation, update)
         poll = Poll._make(scalars(state.poll))
         leak = _leak(node, fit.memory, poll, state.heard)

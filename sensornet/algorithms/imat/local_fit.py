@@ -5,16 +5,12 @@ from typing import Any, NamedTuple, Self
 from sensornet.algorithms.imat.residuals import TINY, Residuals
 from sensornet.algorithms.node import Node
 from sensornet.core.arrays import Array
-from sensornet.core.scalars import (
-    Scalar,
-    scalar,
-)
+from sensornet.core.scalars import Scalar, scalar
 
 
 class Update(NamedTuple):
     """How a filter is to take one reading."""
 
-    measurement: Scalar
     energy: Scalar
     """u.u."""
     is_new: Scalar

@@ -4,20 +4,11 @@ import numpy as np
 
 from sensornet.algorithms.imat.fusion import Fusion
 from sensornet.algorithms.imat.local_fit import Evidence, LocalFit, Update
-from sensornet.algorithms.imat.residuals import TINY
+from sensornet.algorithms.imat.residuals import TINY, residual_of
 from sensornet.algorithms.node import Node
 from sensornet.algorithms.rls import check_matrix_size, may_forget, next_inverse
 from sensornet.core.arrays import Array, diagonal, times
-from sensornet.core.scalars import (
-    Scalar,
-    as_array,
-    inner,
-    maximum,
-    mean,
-    minimum,
-    scalar,
-    where,
-)
+from sensornet.core.scalars import Scalar, as_array, inner, maximum, mean, minimum, scalar, where
 from sensornet.network import Network
 from sensornet.problems import Problem, Regression, View
 
@@ -94,10 +85,10 @@ class ImatRls(Fusion):
         forgetting = 1 - minimum(update.forgotten / memory, 1 / shortest) * forgets
         direction = times(rls.inverse, regressor)
         leverage = abs(inner(regressor, direction))
-        error = update.measurement - inner(regressor, estimate)
+        error = residual_of(observation, estimate)
         residuals, weight = residuals.add(
             error**2 / (1 + leverage / forgetting),
-            update.measurement,
+            scalar(observation.measurement),
             is_new & (leverage < _MOST_LEVERAGE),
             forgetting,
         )
@@ -136,10 +127,7 @@ def _restarted(fit: LocalFit, restarts: Scalar, regressor_power: Scalar) -> Loca
     inverse[chosen] = as_array(variance)[chosen][..., None] * np.eye(inverse.shape[-1])
     rls = rls._replace(inverse=inverse, first_variance=variance)
     return LocalFit(
-        fit.estimate,
-        where(restarts, TINY, fit.memory),
-        fit.residuals.restarted(restarts),
-        rls,
+        fit.estimate, where(restarts, TINY, fit.memory), fit.residuals.restarted(restarts), rls
     )
 
 
